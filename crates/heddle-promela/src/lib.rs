@@ -1,0 +1,3 @@
+//! Reads Promela and lowers it to Heddle's model.
+
+pub mod syntax;
