@@ -12,13 +12,32 @@ pub struct Name {
 #[derive(Clone, Debug)]
 pub enum Item {
     Variables(Vec<Declaration>),
-    Mtype { set: Option<Name>, names: Vec<Name> },
-    Typedef { name: Name, fields: Vec<Declaration> },
+    Mtype {
+        set: Option<Name>,
+        names: Vec<Name>,
+    },
+    Typedef {
+        name: Name,
+        fields: Vec<Declaration>,
+    },
     Proctype(Box<Proctype>),
-    Never { name: Option<Name>, body: Body, span: Span },
-    Ltl { name: Option<Name>, formula: Expression, text: String, span: Span },
+    Never {
+        name: Option<Name>,
+        body: Body,
+        span: Span,
+    },
+    Ltl {
+        name: Option<Name>,
+        formula: Expression,
+        text: String,
+        span: Span,
+    },
     /// A `trace` block, or with `negated` a `notrace` block.
-    Trace { negated: bool, body: Body, span: Span },
+    Trace {
+        negated: bool,
+        body: Body,
+        span: Span,
+    },
 }
 
 /// A `proctype`, a `D_proctype`, or `init` (named "init", with one active instance).
@@ -97,13 +116,26 @@ pub enum StatementKind {
     Assign(Reference, Expression),
     Assert(Expression),
     /// `format` has its escapes decoded.
-    Printf { format: String, arguments: Vec<Expression> },
+    Printf {
+        format: String,
+        arguments: Vec<Expression>,
+    },
     Printm(Expression),
-    SetPriority { pid: Expression, priority: Expression },
+    SetPriority {
+        pid: Expression,
+        priority: Expression,
+    },
     /// `c!a(b)` is flattened to `c!a,b`.
-    Send { channel: Reference, sorted: bool, arguments: Vec<Expression> },
+    Send {
+        channel: Reference,
+        sorted: bool,
+        arguments: Vec<Expression>,
+    },
     /// `keep` is the `?<..>` form.
-    Receive { receive: Receive, keep: bool },
+    Receive {
+        receive: Receive,
+        keep: bool,
+    },
     Else,
     Break,
     Goto(Name),
@@ -114,12 +146,29 @@ pub enum StatementKind {
     Atomic(Vec<Statement>),
     DStep(Vec<Statement>),
     /// Labels written before the whole statement are on `body`.
-    Unless { body: Box<Statement>, escape: Box<Statement> },
-    ForRange { counter: Reference, from: Expression, to: Expression, body: Vec<Statement> },
-    ForIn { element: Reference, collection: Reference, body: Vec<Statement> },
+    Unless {
+        body: Box<Statement>,
+        escape: Box<Statement>,
+    },
+    ForRange {
+        counter: Reference,
+        from: Expression,
+        to: Expression,
+        body: Vec<Statement>,
+    },
+    ForIn {
+        element: Reference,
+        collection: Reference,
+        body: Vec<Statement>,
+    },
     /// `literal` is set when Spin reads the header as text: outside any inline, a bare name of
     /// letters and digits, and two bounds that are plain digits after preprocessing.
-    Select { target: Reference, from: Expression, to: Expression, literal: bool },
+    Select {
+        target: Reference,
+        from: Expression,
+        to: Expression,
+        literal: bool,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -165,7 +214,11 @@ pub enum ExpressionKind {
     Unary(UnaryOperator, Expression),
     Binary(BinaryOperator, Expression, Expression),
     Conditional(Expression, Expression, Expression),
-    Run { proctype: Name, arguments: Vec<Expression>, priority: Option<Expression> },
+    Run {
+        proctype: Name,
+        arguments: Vec<Expression>,
+        priority: Option<Expression>,
+    },
     Query(ChannelQuery, Reference),
     /// `c?[..]`.
     Poll(Receive),
@@ -174,8 +227,16 @@ pub enum ExpressionKind {
     Enabled(Expression),
     PcValue(Expression),
     GetPriority(Expression),
-    RemoteLabel { proctype: Name, pid: Option<Expression>, label: Name },
-    RemoteVariable { proctype: Name, pid: Option<Expression>, variable: Reference },
+    RemoteLabel {
+        proctype: Name,
+        pid: Option<Expression>,
+        label: Name,
+    },
+    RemoteVariable {
+        proctype: Name,
+        pid: Option<Expression>,
+        variable: Reference,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
