@@ -1,0 +1,9 @@
+//! Random Promela models and formulas, and Spin as an oracle. For tests only. It depends on no other
+//! Heddle crate, so it cannot share their mistakes.
+
+mod formula;
+mod generate;
+pub mod spin;
+
+pub use formula::random_formula;
+pub use generate::{RandomModel, random_faulty_model, random_model};
