@@ -10,10 +10,10 @@ pub const INCLUDE_DEPTH: usize = 200;
 pub const INCLUDES: usize = 10_000;
 
 /// Tokens in a file, and in the model once macros and inlines are expanded.
-pub const TOKENS: usize = 4_000_000;
+pub const TOKENS: usize = 2_000_000;
 
 /// Tokens that the preprocessor may read and copy, those that never reach the model included.
-pub const PREPROCESSOR_STEPS: usize = 16_000_000;
+pub const PREPROCESSOR_STEPS: usize = 12_000_000;
 
 /// A long name or string counts as one more token for each this many bytes.
 pub const BYTES_PER_TOKEN: usize = 32;

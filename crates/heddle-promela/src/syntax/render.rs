@@ -9,7 +9,9 @@ use super::{Diagnostic, Severity, Sources, Span};
 
 /// The notes shown for a chain of macro uses or inline calls: the innermost, and the outermost one.
 const CHAIN_NOTES: usize = 4;
-/// The bytes shown of a line before the marked stretch, of that stretch, and after it.
+/// The most bytes that a line may have before the marked stretch, if it is to be shown.
+const LEAD_BYTES: usize = 200;
+/// The bytes shown of the marked stretch, and after it.
 const EXCERPT_BYTES: usize = 100;
 const MESSAGE_BYTES: usize = 1_000;
 
@@ -34,37 +36,46 @@ impl Sources {
         }
         notes.insert(0, main);
         let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
-        renderer.term_width(16 * EXCERPT_BYTES).render(&notes)
+        // Wide enough that nothing is cut a second time, even a line of tabs.
+        renderer.term_width(8 * (LEAD_BYTES + 2 * EXCERPT_BYTES)).render(&notes)
     }
 
     fn add_macro_notes(&self, span: Span, notes: &mut Vec<Group<'static>>) {
         let chain = successors(self.macro_use(span.macro_use), |inner| self.macro_use(inner.parent));
         let names: Vec<Span> = chain.map(|macro_use| macro_use.name).collect();
-        let title = |name| format!("from the macro {}, defined here", quoted(self.text(name)));
-        self.add_chain(&names, "macros", title, notes);
+        // The innermost definition holds the tokens themselves, unless they are an argument.
+        let is_argument = self.outside_macros(span).covers(span);
+        let note = |index: usize| {
+            let title = format!("in a use of the macro {}", quoted(self.text(names[index])));
+            (title, if index == 0 && !is_argument { span } else { names[index] })
+        };
+        self.add_chain(names.len(), "macros", note, notes);
     }
 
     fn add_inline_notes(&self, span: Span, notes: &mut Vec<Group<'static>>) {
         let chain =
             successors(self.inline_call(span.inline_call), |inner| self.inline_call(inner.inline_call));
         let calls: Vec<Span> = chain.map(|call| self.outside_macros(call)).collect();
-        self.add_chain(&calls, "inline calls", |_| "in the inline called here".to_owned(), notes);
+        let note = |index: usize| ("in the inline called here".to_owned(), calls[index]);
+        self.add_chain(calls.len(), "inline calls", note, notes);
     }
 
+    /// `note` gives the title and the place of each of the `length` links.
     fn add_chain(
         &self,
-        chain: &[Span],
+        length: usize,
         links: &str,
-        title: impl Fn(Span) -> String,
+        note: impl Fn(usize) -> (String, Span),
         notes: &mut Vec<Group<'static>>,
     ) {
-        let note = |text: String| Group::with_title(Level::NOTE.secondary_title(message(&text)));
-        let skipped = if chain.len() > CHAIN_NOTES + 1 { CHAIN_NOTES - 1..chain.len() - 1 } else { 0..0 };
-        for (index, &span) in chain.iter().enumerate() {
+        let titled = |text: String| Group::with_title(Level::NOTE.secondary_title(message(&text)));
+        let skipped = if length > CHAIN_NOTES + 1 { CHAIN_NOTES - 1..length - 1 } else { 0..0 };
+        for index in 0..length {
             if !skipped.contains(&index) {
-                notes.push(self.with_excerpt(note(title(span)), span));
+                let (title, span) = note(index);
+                notes.push(self.with_excerpt(titled(title), span));
             } else if index == skipped.start {
-                notes.push(note(format!("through {} more {links}", skipped.len())));
+                notes.push(titled(format!("through {} more {links}", skipped.len())));
             }
         }
     }
@@ -75,22 +86,21 @@ impl Sources {
         let boundary = |offset: usize| line.text.floor_char_boundary(offset);
         let start = boundary((span.start - line.start) as usize);
         let end = boundary(((span.end - line.start) as usize).min(start + EXCERPT_BYTES));
-        let from = boundary(start.saturating_sub(EXCERPT_BYTES));
-        let before = format!("{}{}", if from > 0 { "…" } else { "" }, harmless(&line.text[from..start]));
+        let file = message(line.file);
+        if start > LEAD_BYTES {
+            // A snippet of the line's tail would count its column from the cut.
+            let column = self.position_of_offset(span.start).column as usize;
+            let tail = harmless(&shorten(&line.text[start..], EXCERPT_BYTES));
+            return group
+                .element(Origin::path(file).line(line.number as usize).char_column(column))
+                .element(Level::NOTE.message(format!("far along a long line, at `{tail}`")));
+        }
+        let before = harmless(&line.text[..start]);
         let marked = harmless(&line.text[start..end]);
         let after = harmless(&shorten(&line.text[end..], EXCERPT_BYTES));
-        let snippet = Snippet::source(format!("{before}{marked}{after}"))
-            .line_start(line.number as usize)
-            .annotation(AnnotationKind::Primary.span(before.len()..before.len() + marked.len()));
-        let file = message(line.file);
-        if from == 0 {
-            return group.element(snippet.path(file));
-        }
-        // The snippet would count its column from the cut.
-        let column = self.position_of_offset(span.start).column;
-        group
-            .element(Origin::path(file).line(line.number as usize).char_column(column as usize))
-            .element(snippet)
+        let annotation = AnnotationKind::Primary.span(before.len()..before.len() + marked.len());
+        let snippet = Snippet::source(format!("{before}{marked}{after}"));
+        group.element(snippet.path(file).line_start(line.number as usize).annotation(annotation))
     }
 }
 

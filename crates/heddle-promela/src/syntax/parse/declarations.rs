@@ -26,7 +26,8 @@ impl Parser<'_> {
             let mut names = Vec::new();
             // Commas are optional, and may repeat.
             while names.is_empty() || this.kind != Kind::CloseBrace {
-                names.push(this.declare(Meaning::Mtype, "a name for a message type")?);
+                this.mtype_places.insert(this.token().symbol, this.next);
+                names.push(this.name("a name for a message type")?);
                 this.skip_until(|kind| kind != Kind::Comma);
             }
             Ok(names)
@@ -44,7 +45,13 @@ impl Parser<'_> {
     pub(super) fn declaration_groups(&mut self, close: Kind, expected: &str) -> Fallible<Vec<Declaration>> {
         let mut declarations = Vec::new();
         while self.kind != close {
-            declarations.extend(self.declarations()?);
+            // Spin lets an `mtype` list stand among a typedef's fields.
+            if close == Kind::CloseBrace && self.at_mtype_list() {
+                let list = self.mtype_list()?;
+                self.items.push(list);
+            } else {
+                declarations.extend(self.declarations()?);
+            }
             let after_brace = self.previous().kind == Kind::CloseBrace;
             if !self.eat_separators() && !after_brace && self.kind != close {
                 return Err(self.unexpected(expected));

@@ -120,7 +120,9 @@ impl Parser<'_> {
                 Kind::OpenBrace | Kind::If | Kind::Do => blocks += 1,
                 Kind::CloseBrace | Kind::Fi | Kind::Od if blocks > 0 => blocks -= 1,
                 _ if blocks > 0 || !is_past => {}
-                Kind::CloseBrace | Kind::Fi | Kind::Od | Kind::DoubleColon | Kind::Semicolon => return Ok(()),
+                Kind::CloseBrace | Kind::Fi | Kind::Od | Kind::DoubleColon => return Ok(()),
+                // An open bracket may never close, so a semicolon that ends a line is enough.
+                Kind::Semicolon if self.ahead(1).starts_line() => return Ok(()),
                 Kind::LineEnd if self.continues_expression() => {}
                 kind if is_separator(kind) && brackets == 0 => return Ok(()),
                 kind if opens_item(kind) && self.token().starts_line() => return Err(Stop::Item),

@@ -11,18 +11,26 @@ use super::{Fallible, Meaning, Parser, Stop, opens_item};
 use crate::syntax::ast::{Reference, Statement, StatementKind};
 use crate::syntax::diagnostic::quoted;
 use crate::syntax::token::{Kind, LineBreak, Symbol, Token};
-use crate::syntax::{Diagnostic, Span, limits};
+use crate::syntax::{Diagnostic, Span};
 
 /// The position of each parameter, by name.
 type Parameters = Rc<FxHashMap<Symbol, usize>>;
 
 #[derive(Clone)]
 pub struct Inline {
-    parameters: Parameters,
+    pub parameters: Parameters,
     /// Among the model's tokens, braces included.
-    body: Range<usize>,
+    pub body: Range<usize>,
+    arity: usize,
     /// A call of it is being read.
     active: bool,
+}
+
+#[derive(Clone)]
+pub struct Argument {
+    /// Runs of the caller's tokens. There is one, unless a capture adds more.
+    pub pieces: Vec<Range<usize>>,
+    pub text: String,
 }
 
 /// The call whose tokens the parser is reading.
@@ -30,7 +38,7 @@ pub struct Call {
     /// For each of those tokens, the model's token that it is or stands for.
     pub origins: Vec<usize>,
     parameters: Parameters,
-    argument_texts: Vec<String>,
+    arguments: Vec<Argument>,
     /// What `return` assigns to, and its weight in tokens.
     target: Option<(Reference, usize)>,
 }
@@ -38,7 +46,7 @@ pub struct Call {
 impl Call {
     /// The text of the argument that replaces `token`, if that is a parameter.
     pub fn argument_text(&self, token: &Token) -> Option<&str> {
-        position(&self.parameters, token).map(|position| self.argument_texts[position].as_str())
+        position(&self.parameters, token).map(|position| self.arguments[position].text.as_str())
     }
 }
 
@@ -57,20 +65,25 @@ impl Parser<'_> {
                 format!("the inline {} is already defined", quoted(&name.text)),
             )));
         }
-        let mut parameters = FxHashMap::default();
-        self.arguments(|this| {
-            let symbol = this.token().symbol;
-            let span = this.expect(Kind::Name, "a parameter's name, with no type")?;
-            match parameters.insert(symbol, parameters.len()) {
-                Some(_) => {
-                    Err(this.fail(Diagnostic::error(span, "the inline already has a parameter of this name")))
-                }
-                None => Ok(()),
-            }
-        })?;
+        let names = self.arguments(Self::parameter)?;
+        // Of two parameters with one name, the first counts.
+        let parameters = Rc::new(names.iter().copied().zip(0..names.len()).rev().collect());
         let body = self.skip_body()?;
-        self.inlines.insert(symbol, Inline { parameters: Rc::new(parameters), body, active: false });
+        self.inlines.insert(symbol, Inline { parameters, body, arity: names.len(), active: false });
         Ok(())
+    }
+
+    /// Spin reads a parameter as an expression, so `a[2]` and `(a)` both declare `a`.
+    fn parameter(&mut self) -> Fallible<Symbol> {
+        if self.kind == Kind::OpenParenthesis {
+            return self.parenthesised(Self::parameter);
+        }
+        if self.kind != Kind::Name {
+            return Err(self.unexpected("a parameter's name, with no type"));
+        }
+        let symbol = self.token().symbol;
+        self.reference()?;
+        Ok(symbol)
     }
 
     fn skip_body(&mut self) -> Fallible<Range<usize>> {
@@ -102,10 +115,10 @@ impl Parser<'_> {
         let name = *self.token();
         let target = target.map(|target| (target, self.weight_of(start..self.next)));
         self.advance();
-        let arguments = self.arguments(Self::skip_argument)?;
+        let mut arguments = self.arguments(Self::argument)?;
         let statement = self.statement_from(start, StatementKind::Break);
         // A definition that failed has had its error.
-        let Some(inline) = self.inlines.get(&name.symbol).cloned() else { return Err(Stop::Statement) };
+        let Some(mut inline) = self.inlines.get(&name.symbol).cloned() else { return Err(Stop::Statement) };
         let callee = || format!("the inline {}", quoted(self.symbols.spelling(&name)));
         if inline.active {
             let error = Diagnostic::error(statement.span, format!("{} calls itself", callee()));
@@ -113,19 +126,20 @@ impl Parser<'_> {
                 error.with_help("an inline is pasted in where it is called, so it cannot be recursive"),
             ));
         }
-        if arguments.len() != inline.parameters.len() {
+        if arguments.len() != inline.arity {
             return Err(self.fail(Diagnostic::wrong_count(
                 statement.span,
                 &callee(),
-                inline.parameters.len(),
+                inline.arity,
                 arguments.len(),
             )));
         }
 
+        self.hide_parameters_behind_mtypes(&mut inline, statement.span);
+        self.capture_last_names(&inline, &mut arguments);
         let (tokens, origins) = self.paste(&inline, &arguments, statement.span)?;
-        let argument_texts =
-            arguments.into_iter().map(|range| self.text(range, limits::STATEMENT_TEXT)).collect();
-        let call = Call { origins, parameters: inline.parameters, argument_texts, target };
+
+        let call = Call { origins, parameters: inline.parameters, arguments, target };
         let caller =
             (replace(&mut self.tokens, Cow::Owned(tokens)), self.call.replace(call), self.next, self.kind);
         self.set_active(name.symbol, true);
@@ -145,7 +159,7 @@ impl Parser<'_> {
         self.inlines.entry(name).and_modify(|inline| inline.active = active);
     }
 
-    fn skip_argument(&mut self) -> Fallible<Range<usize>> {
+    fn argument(&mut self) -> Fallible<Argument> {
         let start = self.next;
         let mut depth = 0;
         loop {
@@ -160,7 +174,11 @@ impl Parser<'_> {
             }
             self.advance();
         }
-        if self.next == start { Err(self.unexpected("an argument")) } else { Ok(start..self.next) }
+        if self.next == start {
+            return Err(self.unexpected("an argument"));
+        }
+        let tokens = start..self.next;
+        Ok(Argument { pieces: vec![tokens], text: self.text_from(start) })
     }
 
     /// The body's tokens for one call, and their [`Call::origins`]. An argument's tokens take the
@@ -168,11 +186,13 @@ impl Parser<'_> {
     fn paste(
         &mut self,
         inline: &Inline,
-        arguments: &[Range<usize>],
+        arguments: &[Argument],
         call: Span,
     ) -> Fallible<(Vec<Token>, Vec<usize>)> {
         let model = self.model;
-        let weights: Vec<usize> = arguments.iter().map(|argument| self.weight_of(argument.clone())).collect();
+        let weigh =
+            |argument: &Argument| argument.pieces.iter().map(|piece| self.weight_of(piece.clone())).sum();
+        let weights: Vec<usize> = arguments.iter().map(weigh).collect();
         let weight = |token| {
             position(&inline.parameters, token).map_or_else(|| self.symbols.weight(token), |at| weights[at])
         };
@@ -185,11 +205,12 @@ impl Parser<'_> {
             let token = Token { span: Span { inline_call, ..model[origin].span }, ..model[origin] };
             if let Some(position) = position(&inline.parameters, &token) {
                 let first = tokens.len();
-                let argument = &self.tokens[arguments[position].clone()];
-                tokens.extend(argument.iter().map(|&piece| Token {
+                let argument =
+                    arguments[position].pieces.iter().flat_map(|piece| &self.tokens[piece.clone()]);
+                tokens.extend(argument.map(|&pasted| Token {
                     span: token.span,
                     line: LineBreak::None,
-                    ..piece
+                    ..pasted
                 }));
                 // Spaced, so that `c!x` stays a plain send when `x` is `!y`.
                 tokens[first] = Token { spaced: true, line: token.line, ..tokens[first] };

@@ -132,6 +132,7 @@ impl Parser<'_> {
         let fields = self.declaration_groups(Kind::CloseBrace, "`;` or `}`")?;
         self.lines_separate = false;
         self.advance();
+        self.fields.extend(fields.iter().map(|field| field.name.text.clone()));
         Ok(Item::Typedef { name, fields })
     }
 
@@ -140,17 +141,20 @@ impl Parser<'_> {
         let span = self.advance();
         let name = self.optional_name()?;
         self.eat(Kind::LineEnd);
-        let in_formula = replace(&mut self.in_formula, true);
-        let contents = self.enclosed(Kind::OpenBrace, |this| {
-            let start = this.next;
-            let formula = this.formula()?;
-            let end = (start..this.next)
-                .rfind(|&index| this.tokens[index].kind != Kind::Semicolon)
-                .unwrap_or(start);
-            Ok((formula, this.text(start..end + 1, limits::FORMULA_TEXT)))
-        });
-        self.in_formula = in_formula;
-        let (formula, text) = contents?;
+        let lines_separate = replace(&mut self.lines_separate, false);
+        self.in_formula = true;
+        let start = self.next + 1;
+        let formula = self.expect(Kind::OpenBrace, "`{`").and_then(|_| self.formula());
+        (self.lines_separate, self.in_formula) = (lines_separate, false);
+        let formula = formula?;
+        let last = (start..self.next).rfind(|&index| self.tokens[index].kind != Kind::Semicolon);
+        let text = self.text(start..last.unwrap_or(start) + 1, limits::FORMULA_TEXT);
+        if self.kind == Kind::End {
+            // Spin supplies the brace.
+            self.report.add(Diagnostic::warning(span, "the file ends before this formula's `}`"));
+        } else {
+            self.expect(Kind::CloseBrace, "an operator or `}`")?;
+        }
         self.items.push(Item::Ltl { name, formula, text, span });
         Ok(())
     }

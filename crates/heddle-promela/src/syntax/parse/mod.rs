@@ -1,5 +1,6 @@
 //! The recursive-descent parser: its state, and its view of the tokens.
 
+mod captures;
 mod declarations;
 mod errors;
 mod expressions;
@@ -11,7 +12,7 @@ mod text;
 
 use std::borrow::Cow;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ast::{Expression, Item, Name};
 use super::diagnostic::Report;
@@ -40,6 +41,10 @@ struct Parser<'a> {
     /// By symbol.
     meanings: Vec<Meaning>,
     inlines: FxHashMap<Symbol, Inline>,
+    /// Where among the model's tokens each mtype name is declared.
+    mtype_places: FxHashMap<Symbol, usize>,
+    /// The field names of all typedefs so far.
+    fields: FxHashSet<String>,
     items: Vec<Item>,
 
     /// True in a body or a typedef, outside any brackets.
@@ -59,7 +64,6 @@ struct Parser<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Meaning {
     Plain,
-    Mtype,
     Typedef,
     Inline,
     Proctype,
@@ -85,6 +89,8 @@ pub fn parse(preprocessed: Preprocessed) -> Parsed {
             call: None,
             meanings: vec![Meaning::Plain; symbols.count()],
             inlines: FxHashMap::default(),
+            mtype_places: FxHashMap::default(),
+            fields: FxHashSet::default(),
             items: Vec::new(),
             lines_separate: false,
             in_formula: false,

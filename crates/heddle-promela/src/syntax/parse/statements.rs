@@ -23,7 +23,7 @@ impl Parser<'_> {
     }
 
     fn sequence(&mut self) -> Fallible<Vec<Statement>> {
-        let mut statements = Vec::new();
+        let mut statements = Vec::with_capacity(1);
         loop {
             let start = self.next;
             match self.separated_step(&mut statements) {

@@ -22,9 +22,7 @@ impl Preprocessor {
                 return self.defined(token);
             }
             match self.definition(token.symbol) {
-                Some(definition)
-                    if !token.painted && (definition.parameters.is_none() || self.list_follows()) =>
-                {
+                Some(definition) if self.starts_use(&token) => {
                     self.replace(token, &definition.clone())?;
                 }
                 _ => return Ok(token),
@@ -53,6 +51,7 @@ impl Preprocessor {
     }
 
     pub(super) fn next_unexpanded(&mut self, in_arguments: bool) -> Fallible<Token> {
+        let after_macro = !self.pending.is_empty();
         while let Some(mut token) = self.pending.pop() {
             if token.kind != Kind::MacroEnd {
                 token.painted |= self.macros.get(token.symbol.index()).is_some_and(|slot| slot.active);
@@ -69,14 +68,16 @@ impl Preprocessor {
         // `gcc -E` puts a whole macro use on the line of its name, and moves to another line only
         // at a gap: white space, or either end of a macro use.
         self.line_behind |= token.line != LineBreak::None;
-        if self.line_behind && !in_arguments {
-            let after_macro = self.output.tokens.last().is_some_and(|last| last.span.macro_use != 0);
-            if token.spaced || after_macro || self.definition(token.symbol).is_some() {
-                self.line_behind = false;
-                self.line_owed = true;
-            }
+        if self.line_behind && !in_arguments && (token.spaced || after_macro || self.starts_use(&token)) {
+            self.line_behind = false;
+            self.line_owed = true;
         }
         Ok(token)
+    }
+
+    fn starts_use(&self, token: &Token) -> bool {
+        let applies = |definition: &Macro| definition.parameters.is_none() || self.list_follows();
+        !token.painted && self.definition(token.symbol).is_some_and(|definition| applies(definition))
     }
 
     fn list_follows(&self) -> bool {

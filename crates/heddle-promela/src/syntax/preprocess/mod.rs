@@ -114,13 +114,26 @@ impl Preprocessor {
             if token.kind == Kind::Number && !self.spelling(&token).bytes().all(|byte| byte.is_ascii_digit())
             {
                 self.emit_pieces(token)?;
-            } else {
+            } else if !self.drop_stray_comment_end(&token) {
                 self.emit(token)?;
             }
             if token.kind == Kind::End {
                 return Ok(());
             }
         }
+    }
+
+    /// Spin passes over a `*/` that closes no comment.
+    fn drop_stray_comment_end(&mut self, token: &Token) -> bool {
+        if token.kind != Kind::Slash || token.span.macro_use != 0 {
+            return false;
+        }
+        let is_its_star = |star: &mut Token| star.kind == Kind::Star && star.span.end == token.span.start;
+        let Some(star) = self.output.tokens.pop_if(is_its_star) else { return false };
+        self.line_owed = star.starts_line();
+        let span = Span::new(star.span.start, token.span.end);
+        self.output.report.add(Diagnostic::warning(span, "this `*/` closes no comment, and is ignored"));
+        true
     }
 
     fn emit(&mut self, token: Token) -> Fallible {
