@@ -1,0 +1,10 @@
+//! Decides the properties of a model by searching its states, and explains each violation.
+
+mod report;
+mod run;
+pub mod search;
+mod settings;
+
+pub use report::{Goal, Limit, Remark, Report, Verdict, Violation, ViolationKind};
+pub use run::{Choice, Ending, Run};
+pub use settings::{Control, Lossy, Settings};
