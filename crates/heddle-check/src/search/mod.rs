@@ -18,7 +18,8 @@ pub struct Job<'a> {
     pub shape: Option<Shape>,
     pub settings: &'a Settings,
     pub control: &'a Control,
-    pub compiler: Option<&'a dyn Compiler>,
+    /// Static, because a search that ends first does not wait for it.
+    pub compiler: Option<&'static dyn Compiler>,
 }
 
 /// What to look for in the graph of states.
