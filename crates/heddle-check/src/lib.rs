@@ -4,6 +4,7 @@ mod report;
 mod run;
 pub mod search;
 mod settings;
+mod store;
 
 pub use report::{Goal, Limit, Remark, Report, Verdict, Violation, ViolationKind};
 pub use run::{Choice, Ending, Run};

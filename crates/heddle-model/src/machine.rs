@@ -57,6 +57,17 @@ impl Header {
         word as u32 & (Self::PENDING | Self::ABORTED) == 0
     }
 
+    /// Puts a number of the caller's, less than 2^30, in the place of the sender.
+    #[inline]
+    pub fn with_label(word: u64, label: u32) -> u64 {
+        word & !(u64::from(Self::TIMEOUT as u32 - 1) << 32) | u64::from(label) << 32
+    }
+
+    #[inline]
+    pub fn label(word: u64) -> u32 {
+        (word >> 32) as u32 & (Self::TIMEOUT as u32 - 1)
+    }
+
     #[inline]
     pub fn decode(word: u64) -> Self {
         let (tag, extra) = (word as u32, (word >> 32) as i32);
@@ -161,6 +172,15 @@ impl Records {
         self.words[self.used] = header;
         self.words[self.used + 1..self.used + self.stride].copy_from_slice(state);
         self.used += self.stride;
+    }
+
+    /// Takes out the record that starts at this word, and puts the last one in its place.
+    #[inline]
+    pub fn swap_remove(&mut self, start: usize) {
+        self.used -= self.stride;
+        if start != self.used {
+            self.words.copy_within(self.used..self.used + self.stride, start);
+        }
     }
 
     pub fn len(&self) -> usize {

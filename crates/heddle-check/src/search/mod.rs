@@ -1,9 +1,38 @@
 //! Searches the states of one prepared model.
 
+mod atomic;
+mod breadth;
+mod context;
+mod expander;
+mod findings;
+mod parties;
+mod queue;
+mod tracer;
+mod worker;
+
 use heddle_model::machine::Compiler;
 use heddle_model::{FaultId, Layout, Model};
 
 use crate::{Control, Limit, Run, Settings};
+use context::Context;
+
+pub fn search(job: &Job) -> Outcome {
+    let context = Context::new(job);
+    let mut outcome = Outcome {
+        end: End::Complete,
+        states: 0,
+        transitions: 0,
+        depth: 0,
+        peak_bytes: 0,
+        finds: Vec::new(),
+        taken: vec![false; job.model.steps.len()],
+    };
+    if let Err(end) = breadth::search(&context, &mut outcome) {
+        outcome.end = end;
+    }
+    outcome.peak_bytes = context.budget.peak();
+    outcome
+}
 
 pub struct Job<'a> {
     pub model: &'a Model,
@@ -54,4 +83,10 @@ pub enum End {
     Settled,
     Limit(Limit),
     Outgrown(FaultId),
+}
+
+impl From<Limit> for End {
+    fn from(limit: Limit) -> Self {
+        Self::Limit(limit)
+    }
 }

@@ -1,0 +1,106 @@
+//! What all the threads of one search share: the code, its compilation, and the limits.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Once, OnceLock};
+use std::time::{Duration, Instant};
+
+use heddle_model::code::Code;
+use heddle_model::generate::{Style, generate};
+use heddle_model::machine::Compiled;
+use heddle_model::{LocationId, Marks};
+
+use super::Job;
+use crate::Limit;
+use crate::store::Budget;
+
+/// A search that ends sooner than this never starts the compiler.
+const COMPILE_AFTER: Duration = Duration::from_micros(700);
+
+pub struct Context<'a> {
+    pub job: &'a Job<'a>,
+    pub budget: Budget,
+    pub threads: usize,
+    started: Instant,
+    compilation: Arc<Compilation>,
+    compiler_started: Once,
+}
+
+/// What the compiler's thread holds on to, perhaps after the search has ended.
+struct Compilation {
+    code: Code,
+    cancelled: AtomicBool,
+    result: OnceLock<Option<Box<dyn Compiled>>>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(job: &'a Job<'a>) -> Self {
+        let code = generate(job.model, job.layout, Style::Fast);
+        let compilation = Compilation { code, cancelled: AtomicBool::new(false), result: OnceLock::new() };
+        Self {
+            job,
+            budget: Budget::new(job.settings.memory),
+            threads: job.settings.threads.max(1),
+            started: Instant::now(),
+            compilation: Arc::new(compilation),
+            compiler_started: Once::new(),
+        }
+    }
+
+    pub fn code(&self) -> &Code {
+        &self.compilation.code
+    }
+
+    pub fn native(&self) -> Option<&dyn Compiled> {
+        self.compilation.result.get()?.as_deref()
+    }
+
+    /// Whether native code is still to come.
+    pub fn awaits_compiler(&self) -> bool {
+        self.job.compiler.is_some() && self.compilation.result.get().is_none()
+    }
+
+    /// Says whether the search must stop, and starts the compiler when it is time.
+    pub fn poll(&self) -> Result<(), Limit> {
+        if !self.compiler_started.is_completed() && self.started.elapsed() >= COMPILE_AFTER {
+            self.compiler_started.call_once(|| self.start_compiler());
+        }
+        if self.job.control.interrupted.load(Relaxed) {
+            return Err(Limit::Interrupted);
+        }
+        match self.job.settings.deadline {
+            Some(deadline) if Instant::now() >= deadline => Err(Limit::Time),
+            _ => Ok(()),
+        }
+    }
+
+    fn start_compiler(&self) {
+        let Some(compiler) = self.job.compiler else { return };
+        let (shared, threads) = (Arc::clone(&self.compilation), self.threads);
+        let compile =
+            move || _ = shared.result.set(compiler.compile(&shared.code, threads, &shared.cancelled));
+        if std::thread::Builder::new().spawn(compile).is_err() {
+            _ = self.compilation.result.set(None);
+        }
+    }
+
+    /// The marks of the place where each process of the system is.
+    fn marks(&self, state: &[u64]) -> impl Iterator<Item = Marks> {
+        let layout = self.job.layout;
+        self.job.model.system().map(move |(id, process)| process.locations[layout.location(state, id)].marks)
+    }
+
+    pub fn is_valid_end(&self, state: &[u64]) -> bool {
+        self.marks(state).all(|marks| marks.valid_end)
+    }
+
+    pub fn claim_has_ended(&self, state: &[u64]) -> bool {
+        self.job.model.claim.is_some_and(|claim| self.job.layout.location(state, claim) == LocationId::ABSENT)
+    }
+}
+
+impl Drop for Context<'_> {
+    fn drop(&mut self) {
+        self.compilation.cancelled.store(true, Relaxed);
+    }
+}

@@ -1,0 +1,212 @@
+//! Computes the successors of a stored state: the claim's move, then the system's, each carried
+//! to the end of its atomic sequence.
+
+use heddle_model::code::FunctionId;
+use heddle_model::machine::{Compiled, Frame, Header, Records};
+use heddle_model::{FaultId, Interpreter, Machine, StepId};
+
+use super::atomic::Tangle;
+use super::context::Context;
+use super::findings::Event;
+use super::parties::Parties;
+use crate::Limit;
+
+/// After this many resumptions beyond one for each move, a state's atomic sequences may be going
+/// round in circles or meeting again and again, so they are followed with more care.
+const HASTY_STEPS: usize = 96;
+
+pub struct Expander<'a> {
+    pub runner: Runner<'a>,
+    /// Whether a deadlock is still worth an event.
+    pub seeks_deadlock: bool,
+    /// Whether the latest state was expanded with no reduction.
+    pub complete: bool,
+    expand: FunctionId,
+    claim: Option<(FunctionId, Records)>,
+    tangle: Tangle<'a>,
+    /// The pending record that is being resumed.
+    current: Vec<u64>,
+}
+
+/// Calls the generated code, on the fastest machine that there is so far.
+pub struct Runner<'a> {
+    pub context: &'a Context<'a>,
+    /// What has happened since this was last emptied.
+    pub events: Vec<Event>,
+    /// Present if each successor is to be labelled with those who moved.
+    pub parties: Option<Parties>,
+    /// Whether the deadline and interruptions count. They do not while a find is being explained.
+    hurried: bool,
+    native: Option<&'a dyn Compiled>,
+    interpreter: Interpreter<'a>,
+    frame: Frame,
+}
+
+impl Runner<'_> {
+    pub fn poll(&mut self) -> Result<(), Limit> {
+        self.native = self.context.native();
+        if self.hurried { self.context.poll() } else { Ok(()) }
+    }
+
+    #[inline(always)]
+    fn call(&mut self, function: FunctionId, source: &[u64], records: &mut Records) {
+        records.make_room();
+        match self.native {
+            Some(native) => native.call(function, source, &mut self.frame, records),
+            None => self.interpreter.call(function, source, &mut self.frame, records),
+        }
+    }
+
+    #[inline]
+    fn label(&mut self, records: &mut Records, start: usize, party: u32) {
+        if let Some(parties) = &mut self.parties {
+            parties.label(records, start, party);
+        }
+    }
+
+    /// Appends what follows from a record that is not finished.
+    #[inline]
+    pub fn resume(&mut self, record: &[u64], records: &mut Records) {
+        match Header::decode(record[0]) {
+            Header::Pending { movers, timeout } => {
+                let start = records.used;
+                self.frame.set_timeout(timeout);
+                self.call(self.context.code().entries.resume[movers.process.index()], &record[1..], records);
+                self.label(records, start, Header::label(record[0]));
+            }
+            Header::Aborted { fault, .. } => self.note(fault),
+            Header::Finished(_) => unreachable!("a finished record is never resumed"),
+        }
+    }
+
+    pub fn note(&mut self, fault: FaultId) {
+        if !self.events.contains(&Event::Fault(fault)) {
+            self.events.push(Event::Fault(fault));
+        }
+    }
+
+    pub fn note_taken(&self, taken: &mut [bool]) {
+        (0..).zip(taken).for_each(|(step, taken)| *taken |= self.frame.has_taken(StepId(step)));
+    }
+}
+
+impl<'a> Expander<'a> {
+    pub fn new(context: &'a Context<'a>) -> Self {
+        let code = context.code();
+        let runner = Runner {
+            context,
+            events: Vec::new(),
+            parties: None,
+            hurried: true,
+            native: context.native(),
+            interpreter: Interpreter::new(code),
+            frame: Frame::new(code),
+        };
+        Self {
+            runner,
+            seeks_deadlock: context.job.deadlock.is_some(),
+            complete: true,
+            expand: code.entries.expand,
+            claim: code.entries.claim.map(|claim| (claim, Records::new(code))),
+            tangle: Tangle::new(context),
+            current: vec![0; code.state_words + 1],
+        }
+    }
+
+    /// Missing if the set-up ends in a fault.
+    pub fn initial(&mut self) -> Result<Option<Vec<u64>>, Limit> {
+        let code = self.runner.context.code();
+        let (zeros, mut records) = (vec![0; code.state_words], Records::new(code));
+        self.runner.call(code.entries.setup, &zeros, &mut records);
+        self.settle(&mut records, 0)?;
+        Ok(records.iter().next().map(|(_, state)| state.to_vec()))
+    }
+
+    /// Appends a finished record for each successor.
+    #[inline(always)]
+    pub fn expand(&mut self, state: &[u64], records: &mut Records) -> Result<(), Limit> {
+        self.complete = true;
+        if self.claim.is_none() {
+            self.move_system(state, records).map(|_| ())
+        } else {
+            self.move_both(state, records)
+        }
+    }
+
+    /// Gives just the successors of a state that has been expanded before.
+    pub fn expand_again(&mut self, state: &[u64], records: &mut Records) -> Result<(), Limit> {
+        records.clear();
+        self.runner.events.clear();
+        self.runner.hurried = false;
+        self.expand(state, records)
+    }
+
+    fn move_both(&mut self, state: &[u64], records: &mut Records) -> Result<(), Limit> {
+        let (claim, mut claimed) = self.claim.take().expect("there is a claim");
+        claimed.clear();
+        self.runner.frame.set_timeout(false);
+        self.runner.call(claim, state, &mut claimed);
+        let mut result = Ok(());
+        if self.runner.frame.needs_attention() {
+            self.runner.label(&mut claimed, 0, Parties::NOBODY);
+            result = self.settle(&mut claimed, 0).map(|_| ());
+        }
+        let context = self.runner.context;
+        for (_, state) in claimed.iter().filter(|(_, state)| !context.claim_has_ended(state)) {
+            result = result.and_then(|()| self.move_system(state, records)).map(|moved| {
+                if !moved {
+                    records.push(Header::with_label(0, Parties::NOBODY), state);
+                }
+            });
+        }
+        self.claim = Some((claim, claimed));
+        result
+    }
+
+    /// Says whether any process moved.
+    #[inline(always)]
+    fn move_system(&mut self, state: &[u64], records: &mut Records) -> Result<bool, Limit> {
+        let start = records.used;
+        self.runner.call(self.expand, state, records);
+        self.runner.label(records, start, Parties::NOBODY);
+        self.complete &= !self.runner.frame.was_partial();
+        let moved = records.used != start;
+        if self.runner.frame.needs_attention()
+            && self.settle(records, start)?
+            && self.runner.context.job.shape.is_some()
+        {
+            // A sequence that may loop for ever is a run in which the state stays as it is.
+            self.tangle.looping().for_each(|party| records.push(Header::with_label(0, party), state));
+        }
+        if self.seeks_deadlock && !moved && !self.runner.context.is_valid_end(state) {
+            self.runner.events.push(Event::Deadlock);
+        }
+        Ok(moved)
+    }
+
+    /// Replaces the unfinished records from word `start` on by the finished ones that they lead
+    /// to, and turns faults into events. Says whether that took the tangle.
+    fn settle(&mut self, records: &mut Records, start: usize) -> Result<bool, Limit> {
+        let stride = records.stride();
+        let (mut at, mut steps, mut tangled) =
+            (start, HASTY_STEPS + self.runner.context.code().most_records, false);
+        while at < records.used {
+            if Header::is_finished(records.words[at]) {
+                at += stride;
+            } else if steps == 0 {
+                self.tangle.unravel(&mut self.runner, records, at)?;
+                tangled = true;
+                break;
+            } else {
+                steps -= 1;
+                self.current.copy_from_slice(&records.words[at..at + stride]);
+                records.swap_remove(at);
+                self.runner.resume(&self.current, records);
+            }
+        }
+        let Runner { frame, events, .. } = &mut self.runner;
+        frame.clear_attention();
+        frame.drain_reports(|fault| events.push(Event::Fault(fault)));
+        Ok(tangled)
+    }
+}

@@ -1,0 +1,88 @@
+//! What a search has found, and whether that is all it was asked for.
+
+use heddle_model::{FaultId, FaultKind, ProcessId};
+
+use super::{End, Job};
+
+/// Something of note about a state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Event {
+    Fault(FaultId),
+    Deadlock,
+    EndlessAtomic,
+    /// The state is the start of what [`Job::shape`] looks for.
+    Shape,
+}
+
+pub struct Find {
+    pub question: usize,
+    pub event: Event,
+    pub place: Place,
+    /// For a cycle: each state after the first, ending with the first, and who must move to it.
+    pub cycle: Vec<(Vec<u64>, Option<ProcessId>)>,
+}
+
+/// The state in whose expansion an event happens.
+pub enum Place {
+    Setup,
+    Stored(u32),
+    /// The last of these states, each a successor of the one before, from the initial one.
+    Path(Vec<Vec<u64>>),
+}
+
+pub struct Findings<'a> {
+    job: &'a Job<'a>,
+    pub finds: Vec<Find>,
+    outgrown: Option<FaultId>,
+}
+
+impl<'a> Findings<'a> {
+    pub fn new(job: &'a Job<'a>) -> Self {
+        Self { job, finds: Vec::new(), outgrown: None }
+    }
+
+    /// The question that the event would settle, unless there is a find for it already.
+    pub fn open_question(&self, event: Event) -> Option<usize> {
+        let question = match event {
+            Event::Fault(fault) => self.job.faults[fault.index()]?,
+            Event::Deadlock => self.job.deadlock?,
+            Event::EndlessAtomic | Event::Shape => 0,
+        };
+        let covers = |find: &Find| {
+            find.question == question && (!self.job.settings.keep_going || self.alike(find.event, event))
+        };
+        (!self.finds.iter().any(covers)).then_some(question)
+    }
+
+    fn alike(&self, one: Event, other: Event) -> bool {
+        let (Event::Fault(one), Event::Fault(other)) = (one, other) else { return one == other };
+        let identity = |fault: FaultId| {
+            let fault = &self.job.model.faults[fault];
+            let site = &self.job.model.sites[fault.site];
+            (fault.kind, site.line, site.column, &site.file)
+        };
+        identity(one) == identity(other)
+    }
+
+    /// Keeps the event if it is news.
+    pub fn report(&mut self, event: Event, place: impl FnOnce() -> Place) {
+        if let Event::Fault(fault) = event
+            && self.job.model.faults[fault].kind == FaultKind::Outgrown
+        {
+            self.outgrown.get_or_insert(fault);
+        } else if let Some(question) = self.open_question(event) {
+            self.finds.push(Find { question, event, place: place(), cycle: Vec::new() });
+        }
+    }
+
+    /// Fails if there is no reason to search any further.
+    pub fn go_on(&self) -> Result<(), End> {
+        match self.outgrown {
+            Some(fault) => Err(End::Outgrown(fault)),
+            None if !self.job.settings.keep_going && self.finds.len() >= self.job.questions.max(1) => {
+                Err(End::Settled)
+            }
+            None => Ok(()),
+        }
+    }
+}
