@@ -1,5 +1,6 @@
 //! Decides the properties of a model by searching its states, and explains each violation.
 
+pub mod graph;
 mod report;
 mod run;
 pub mod search;

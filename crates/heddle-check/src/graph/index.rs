@@ -1,0 +1,143 @@
+//! Finds the edges of a node by its id.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+
+use super::Stopped;
+use super::memory::{Table, prefetch, zeroed};
+use super::record::{CHUNK_FULL, Chunk, GraphPart, NO_MOVER};
+use super::workers::Workers;
+
+/// Where a node is: from the top, 29 bits of chunk, 3 of flags, 16 of first edge and 16 of end.
+/// An end of `CHUNK_FULL` stands for the end of the chunk. Zero is an id that was not recorded.
+#[derive(Clone, Copy)]
+pub(super) struct Place(u64);
+
+impl Place {
+    const RECORDED: u64 = 1 << 32;
+    const ACCEPTING: u64 = 1 << 33;
+    const COMPLETE: u64 = 1 << 34;
+    const CHUNK_SHIFT: u32 = 35;
+
+    pub fn recorded(self) -> bool {
+        self.0 & Self::RECORDED != 0
+    }
+
+    pub fn accepting(self) -> bool {
+        self.0 & Self::ACCEPTING != 0
+    }
+
+    pub fn complete(self) -> bool {
+        self.0 & Self::COMPLETE != 0
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Edge {
+    pub target: u32,
+    pub mover: Option<u16>,
+    pub initiates: bool,
+}
+
+pub(super) struct Graph<'a> {
+    chunks: Vec<&'a Chunk>,
+    places: Table<AtomicU64>,
+}
+
+impl<'a> Graph<'a> {
+    pub fn new(parts: &'a [GraphPart], workers: &Workers) -> Result<Self, Stopped> {
+        let chunks: Vec<&Chunk> = parts.iter().flat_map(GraphPart::chunks).collect();
+        let nodes = chunks.iter().map(|chunk| chunk.records.len()).sum();
+        let ids = AtomicU32::new(0);
+        workers.tasks(nodes, chunks.len(), |number, _| {
+            ids.fetch_max(chunks[number].records.iter().fold(0, |ids, node| ids.max(node.id + 1)), Relaxed);
+        })?;
+        let places: Table<AtomicU64> = zeroed(ids.into_inner() as usize)?;
+        workers.tasks(nodes, chunks.len(), |number, _| {
+            let chunk = chunks[number];
+            let mut end = chunk.targets.len().min(CHUNK_FULL) as u64;
+            for record in chunk.records.iter().rev() {
+                let first = u64::from(record.first_edge);
+                let flags = Place::RECORDED
+                    | if record.accepting { Place::ACCEPTING } else { 0 }
+                    | if record.complete { Place::COMPLETE } else { 0 };
+                let place = &places[record.id as usize];
+                debug_assert_eq!(place.load(Relaxed), 0, "node {} is recorded twice", record.id);
+                place.store((number as u64) << Place::CHUNK_SHIFT | flags | first << 16 | end, Relaxed);
+                end = first;
+            }
+        })?;
+        Ok(Self { chunks, places })
+    }
+
+    /// One more than the highest recorded id. Targets may be higher.
+    pub fn ids(&self) -> usize {
+        self.places.len()
+    }
+
+    #[inline]
+    pub fn place(&self, node: u32) -> Place {
+        Place(self.places[node as usize].load(Relaxed))
+    }
+
+    #[inline]
+    pub fn targets(&self, node: u32) -> &'a [u32] {
+        let (chunk, edges) = self.locate(node);
+        &chunk.targets[edges]
+    }
+
+    #[inline]
+    pub fn edges(&self, node: u32) -> impl Iterator<Item = Edge> + use<'a> {
+        let (chunk, edges) = self.locate(node);
+        edges.map(|edge| Edge {
+            target: chunk.targets[edge],
+            mover: chunk.movers.get(edge).copied().filter(|&mover| mover != NO_MOVER),
+            initiates: !chunk.passive.contains(edge),
+        })
+    }
+
+    /// Visits each of `nodes` with its targets, whose entries in `table` it has prefetched.
+    #[inline]
+    pub fn visit_scattered(&self, nodes: &[u32], table: &[AtomicU32], mut visit: impl FnMut(u32, &'a [u32])) {
+        for (position, &node) in nodes.iter().enumerate() {
+            self.prefetch_ahead(&nodes[position..], table);
+            visit(node, self.targets(node));
+        }
+    }
+
+    /// To be called for each node of a queue, with the rest of it. Three stages run ahead and prefetch
+    /// the place, the targets, and the targets' entries in `table`, so that the misses overlap.
+    #[inline(always)]
+    pub fn prefetch_ahead(&self, queue: &[u32], table: &[AtomicU32]) {
+        const STAGE: usize = 8;
+        if let Some(&ahead) = queue.get(3 * STAGE) {
+            self.prefetch_place(ahead);
+        }
+        if let Some(&ahead) = queue.get(2 * STAGE) {
+            self.prefetch_targets(ahead);
+        }
+        if let Some(&ahead) = queue.get(STAGE) {
+            self.targets(ahead).iter().for_each(|&target| prefetch(table, target as usize));
+        }
+    }
+
+    #[inline]
+    pub fn prefetch_place(&self, node: u32) {
+        prefetch(&self.places, node as usize);
+    }
+
+    #[inline]
+    pub fn prefetch_targets(&self, node: u32) {
+        let (chunk, edges) = self.locate(node);
+        prefetch(&chunk.targets, edges.start);
+        prefetch(&chunk.targets, edges.end);
+    }
+
+    #[inline]
+    fn locate(&self, node: u32) -> (&'a Chunk, Range<usize>) {
+        let Place(place) = self.place(node);
+        let chunk = self.chunks[(place >> Place::CHUNK_SHIFT) as usize];
+        let (first, end) = (usize::from((place >> 16) as u16), usize::from(place as u16));
+        (chunk, first..if end == CHUNK_FULL { chunk.targets.len() } else { end })
+    }
+}
