@@ -6,6 +6,7 @@ mod run;
 pub mod search;
 mod settings;
 mod store;
+pub mod story;
 
 pub use report::{Goal, Limit, Remark, Report, Verdict, Violation, ViolationKind};
 pub use run::{Choice, Ending, Run};

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use heddle_model::Site;
 
+use crate::story::Story;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Goal {
     /// No failed assertion, deadlock or run-time error.
@@ -61,6 +63,7 @@ pub struct Report {
 #[derive(Clone, Debug)]
 pub struct Violation {
     pub kind: ViolationKind,
+    pub story: Story,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
