@@ -11,11 +11,12 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use super::index::Graph;
 use super::judge::Components;
 use super::lowest::{label_of, lower_labels, node_of};
-use super::memory::{Table, zeroed};
+use super::memory::zeroed;
 use super::set::NodeSet;
 use super::tarjan::Tarjan;
 use super::workers::{Order, Workers};
 use super::{CycleStep, Fairness, Stopped, lasso};
+use crate::store::Region;
 
 /// The label of a node that is not live.
 const DEAD: u32 = u32::MAX;
@@ -60,9 +61,9 @@ struct Remainder<'a> {
     workers: &'a Workers<'a>,
     /// Always a union of whole components.
     live: NodeSet,
-    labels: Table<AtomicU32>,
+    labels: Region<AtomicU32>,
     /// Each step has a use of its own for this.
-    scratch: Table<AtomicU32>,
+    scratch: Region<AtomicU32>,
 }
 
 impl Remainder<'_> {

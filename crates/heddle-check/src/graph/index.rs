@@ -4,9 +4,10 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use super::Stopped;
-use super::memory::{Table, prefetch, zeroed};
+use super::memory::{prefetch, zeroed};
 use super::record::{CHUNK_FULL, Chunk, GraphPart, NO_MOVER};
 use super::workers::Workers;
+use crate::store::Region;
 
 /// Where a node is: from the top, 29 bits of chunk, 3 of flags, 16 of first edge and 16 of end.
 /// An end of `CHUNK_FULL` stands for the end of the chunk. Zero is an id that was not recorded.
@@ -41,7 +42,7 @@ pub(super) struct Edge {
 
 pub(super) struct Graph<'a> {
     chunks: Vec<&'a Chunk>,
-    places: Table<AtomicU64>,
+    places: Region<AtomicU64>,
 }
 
 impl<'a> Graph<'a> {
@@ -52,7 +53,7 @@ impl<'a> Graph<'a> {
         workers.tasks(nodes, chunks.len(), |number, _| {
             ids.fetch_max(chunks[number].records.iter().fold(0, |ids, node| ids.max(node.id + 1)), Relaxed);
         })?;
-        let places: Table<AtomicU64> = zeroed(ids.into_inner() as usize)?;
+        let places: Region<AtomicU64> = zeroed(ids.into_inner() as usize)?;
         workers.tasks(nodes, chunks.len(), |number, _| {
             let chunk = chunks[number];
             let mut end = chunk.targets.len().min(CHUNK_FULL) as u64;

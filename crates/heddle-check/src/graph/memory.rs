@@ -1,22 +1,14 @@
-//! Large arrays of atomics, and prefetching.
-#![allow(unsafe_code)]
+//! The large arrays of an analysis.
 
-pub(super) type Table<T> = Vec<T>;
+use super::Stopped;
+use crate::store::region::{self, Atomics, Region};
 
-pub(super) fn zeroed<T: Default>(len: usize) -> Result<Table<T>, super::Stopped> {
-    let mut v: Vec<T> = Vec::new();
-    v.try_reserve_exact(len).map_err(|_| super::Stopped::OutOfMemory)?;
-    v.resize_with(len, T::default);
-    Ok(v)
+pub(super) fn zeroed<T: Atomics>(length: usize) -> Result<Region<T>, Stopped> {
+    Region::new(length, 0).map_err(|_| Stopped::OutOfMemory)
 }
 
-/// Asks for the element's cache line. An index out of range does no harm.
+/// Asks for the item's cache line. An index out of range does no harm.
 #[inline(always)]
 pub(super) fn prefetch<T>(items: &[T], index: usize) {
-    let _address = items.as_ptr().wrapping_add(index);
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 has SSE, and a prefetch never faults, whatever the address.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
-    }
+    region::prefetch(items.as_ptr().wrapping_add(index));
 }

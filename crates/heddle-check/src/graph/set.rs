@@ -4,10 +4,11 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::Stopped;
-use super::memory::{Table, zeroed};
+use super::memory::zeroed;
+use crate::store::Region;
 
 pub(super) struct NodeSet {
-    words: Table<AtomicU64>,
+    words: Region<AtomicU64>,
 }
 
 impl NodeSet {

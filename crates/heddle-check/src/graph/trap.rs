@@ -5,17 +5,18 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use super::Stopped;
 use super::index::Graph;
 use super::lowest::{label_of, lower_labels};
-use super::memory::{Table, zeroed};
+use super::memory::zeroed;
 use super::set::NodeSet;
 use super::tarjan::Tarjan;
 use super::workers::Workers;
+use crate::store::Region;
 
 /// The label of a node that is known to reach a goal.
 const SAFE: u32 = 0;
 
 pub(super) fn find_trap(graph: &Graph, workers: &Workers) -> Result<Option<u32>, Stopped> {
     let ids = graph.ids();
-    let labels: Table<AtomicU32> = zeroed(ids)?;
+    let labels: Region<AtomicU32> = zeroed(ids)?;
     let doubtful = NodeSet::new(ids)?;
     workers.blocks(ids, |block| {
         doubtful.fill(block, |node| {
@@ -32,7 +33,7 @@ pub(super) fn find_trap(graph: &Graph, workers: &Workers) -> Result<Option<u32>,
         return Ok(suspects.next());
     }
 
-    let ranks: Table<AtomicU32> = zeroed(ids)?;
+    let ranks: Region<AtomicU32> = zeroed(ids)?;
     let mut tarjan = Tarjan::new(graph, workers, &ranks);
     for suspect in suspects {
         tarjan.search(

@@ -8,7 +8,7 @@
 mod budget;
 mod interner;
 mod keys;
-mod region;
+pub mod region;
 mod split;
 mod table;
 #[cfg(test)]

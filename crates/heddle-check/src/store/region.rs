@@ -19,6 +19,8 @@ pub unsafe trait Atomics: Sync {}
 
 // SAFETY: an atomic integer may hold zero.
 unsafe impl Atomics for AtomicU64 {}
+// SAFETY: as above.
+unsafe impl Atomics for AtomicU32 {}
 
 /// One cache line of a hash table.
 #[repr(C, align(64))]
