@@ -10,7 +10,8 @@ use heddle_model::generate::{Style, generate};
 use heddle_model::machine::Compiled;
 use heddle_model::{LocationId, Marks};
 
-use super::Job;
+use super::lens::Lens;
+use super::{Job, Shape};
 use crate::Limit;
 use crate::store::Budget;
 
@@ -21,6 +22,8 @@ pub struct Context<'a> {
     pub job: &'a Job<'a>,
     pub budget: Budget,
     pub threads: usize,
+    /// Present if the job has a shape.
+    pub lens: Option<Lens>,
     started: Instant,
     compilation: Arc<Compilation>,
     compiler_started: Once,
@@ -41,6 +44,7 @@ impl<'a> Context<'a> {
             job,
             budget: Budget::new(job.settings.memory),
             threads: job.settings.threads.max(1),
+            lens: job.shape.map(|shape| Lens::new(job, shape)),
             started: Instant::now(),
             compilation: Arc::new(compilation),
             compiler_started: Once::new(),
@@ -53,6 +57,12 @@ impl<'a> Context<'a> {
 
     pub fn native(&self) -> Option<&dyn Compiled> {
         self.compilation.result.get()?.as_deref()
+    }
+
+    /// Whether it matters who moves.
+    pub fn is_fair(&self) -> bool {
+        self.job.settings.fair
+            && matches!(self.job.shape, Some(Shape::AcceptingCycle | Shape::NonProgressCycle))
     }
 
     /// Whether native code is still to come.

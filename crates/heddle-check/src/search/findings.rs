@@ -18,9 +18,12 @@ pub struct Find {
     pub question: usize,
     pub event: Event,
     pub place: Place,
-    /// For a cycle: each state after the first, ending with the first, and who must move to it.
-    pub cycle: Vec<(Vec<u64>, Option<ProcessId>)>,
+    /// Empty unless the find is a cycle.
+    pub cycle: Cycle,
 }
+
+/// Each state after the first, ending with the first, and who must move to reach it.
+pub type Cycle = Vec<(Vec<u64>, Option<ProcessId>)>;
 
 /// The state in whose expansion an event happens.
 pub enum Place {
@@ -41,19 +44,6 @@ impl<'a> Findings<'a> {
         Self { job, finds: Vec::new(), outgrown: None }
     }
 
-    /// The question that the event would settle, unless there is a find for it already.
-    pub fn open_question(&self, event: Event) -> Option<usize> {
-        let question = match event {
-            Event::Fault(fault) => self.job.faults[fault.index()]?,
-            Event::Deadlock => self.job.deadlock?,
-            Event::EndlessAtomic | Event::Shape => 0,
-        };
-        let covers = |find: &Find| {
-            find.question == question && (!self.job.settings.keep_going || self.alike(find.event, event))
-        };
-        (!self.finds.iter().any(covers)).then_some(question)
-    }
-
     fn alike(&self, one: Event, other: Event) -> bool {
         let (Event::Fault(one), Event::Fault(other)) = (one, other) else { return one == other };
         let identity = |fault: FaultId| {
@@ -64,25 +54,51 @@ impl<'a> Findings<'a> {
         identity(one) == identity(other)
     }
 
-    /// Keeps the event if it is news.
-    pub fn report(&mut self, event: Event, place: impl FnOnce() -> Place) {
-        if let Event::Fault(fault) = event
-            && self.job.model.faults[fault].kind == FaultKind::Outgrown
-        {
-            self.outgrown.get_or_insert(fault);
-        } else if let Some(question) = self.open_question(event) {
-            self.finds.push(Find { question, event, place: place(), cycle: Vec::new() });
+    /// Keeps the event if it is news. A dive's find gives way to the shorter one of an exact search.
+    pub fn report(
+        &mut self,
+        event: Event,
+        by_dive: bool,
+        place: impl FnOnce() -> Place,
+    ) -> Option<&mut Find> {
+        let question = match event {
+            Event::Fault(fault) if self.job.model.faults[fault].kind == FaultKind::Outgrown => {
+                self.outgrown.get_or_insert(fault);
+                return None;
+            }
+            Event::Fault(fault) => self.job.faults[fault.index()]?,
+            Event::Deadlock => self.job.deadlock?,
+            Event::EndlessAtomic | Event::Shape => 0,
+        };
+        let covers = |find: &Find| {
+            find.question == question && (!self.job.settings.keep_going || self.alike(find.event, event))
+        };
+        match self.finds.iter().position(covers) {
+            Some(known) if by_dive || !self.finds[known].is_by_dive() => return None,
+            Some(known) => _ = self.finds.remove(known),
+            None => {}
         }
+        self.finds.push(Find { question, event, place: place(), cycle: Vec::new() });
+        self.finds.last_mut()
+    }
+
+    /// Whether every question is settled, if only by a dive.
+    pub fn is_covered(&self) -> bool {
+        !self.job.settings.keep_going && self.finds.len() >= self.job.questions.max(1)
     }
 
     /// Fails if there is no reason to search any further.
     pub fn go_on(&self) -> Result<(), End> {
         match self.outgrown {
             Some(fault) => Err(End::Outgrown(fault)),
-            None if !self.job.settings.keep_going && self.finds.len() >= self.job.questions.max(1) => {
-                Err(End::Settled)
-            }
+            None if self.is_covered() && !self.finds.iter().any(Find::is_by_dive) => Err(End::Settled),
             None => Ok(()),
         }
+    }
+}
+
+impl Find {
+    fn is_by_dive(&self) -> bool {
+        matches!(self.place, Place::Path(_))
     }
 }

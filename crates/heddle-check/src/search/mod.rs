@@ -3,21 +3,37 @@
 mod atomic;
 mod breadth;
 mod context;
+mod dive;
 mod expander;
 mod findings;
+mod lens;
+mod lossy;
 mod parties;
 mod queue;
+mod recorder;
+mod scouts;
+mod shorten;
+mod sieve;
 mod tracer;
 mod worker;
+
+use std::sync::Mutex;
+use std::sync::atomic::Ordering;
 
 use heddle_model::machine::Compiler;
 use heddle_model::{FaultId, Layout, Model};
 
 use crate::{Control, Limit, Run, Settings};
+use breadth::Breadth;
 use context::Context;
+use expander::Expander;
+use findings::{Findings, Place};
+use worker::lock;
 
 pub fn search(job: &Job) -> Outcome {
+    job.control.transitions.store(0, Ordering::Relaxed);
     let context = Context::new(job);
+    let findings = Mutex::new(Findings::new(job));
     let mut outcome = Outcome {
         end: End::Complete,
         states: 0,
@@ -27,11 +43,38 @@ pub fn search(job: &Job) -> Outcome {
         finds: Vec::new(),
         taken: vec![false; job.model.steps.len()],
     };
-    if let Err(end) = breadth::search(&context, &mut outcome) {
-        outcome.end = end;
+    let mut breadth = None;
+    let result = set_up(&context, &mut lock(&findings));
+    let result = result.and_then(|initial| match (initial, job.settings.lossy) {
+        (None, _) => Ok(()),
+        (Some(initial), Some(lossy)) => {
+            Err(lossy::search(&context, lossy, &initial, &findings, &mut outcome))
+        }
+        (Some(initial), None) => {
+            breadth.insert(Breadth::new(&context, &initial, &findings)?).run(&mut outcome)
+        }
+    });
+    outcome.end = result.err().unwrap_or(End::Complete);
+    if !matches!(outcome.end, End::Outgrown(_)) {
+        let path_to = |id| breadth.as_ref().expect("only the exact search stores states").path_to(id);
+        for traced in tracer::trace_all(&context, std::mem::take(&mut lock(&findings).finds), path_to) {
+            match traced {
+                Ok(find) => outcome.finds.push(find),
+                // A find is lost, so its question must not look as if it had passed.
+                Err(limit) => outcome.end = limit.into(),
+            }
+        }
     }
     outcome.peak_bytes = context.budget.peak();
     outcome
+}
+
+/// The initial state, which is missing if the set-up ends in a fault.
+fn set_up<'a>(context: &'a Context<'a>, findings: &mut Findings) -> Result<Option<Vec<u64>>, End> {
+    let mut expander = Expander::new(context);
+    let initial = expander.initial()?;
+    expander.runner.events.drain(..).for_each(|event| _ = findings.report(event, false, || Place::Setup));
+    findings.go_on().map(|()| initial)
 }
 
 pub struct Job<'a> {

@@ -6,42 +6,45 @@ use heddle_model::stepper::{Move, Position, Stepper};
 use heddle_model::{FaultId, ProcessId, StepId};
 use rustc_hash::FxHashMap;
 
+use super::Shape;
 use super::atomic::fates;
 use super::context::Context;
 use super::findings::{Event, Find, Place};
-use super::{End, Outcome, Shape};
+use super::shorten::shorten;
 use crate::{Choice, Ending, Limit, Run};
 
 /// The limits of the search apply again to a hop that has this many positions.
 const LONG_HOP: usize = 1 << 18;
 
-/// Gives each find its run. One that cannot be traced within the limits ends the search at them.
-pub fn conclude(
+/// Turns each find into a run.
+pub fn trace_all(
     context: &Context,
     finds: Vec<Find>,
-    mut end: Result<(), End>,
-    outcome: &mut Outcome,
     path_to: impl Fn(u32) -> Result<Vec<Vec<u64>>, Limit>,
-) -> Result<(), End> {
-    if finds.is_empty() || matches!(end, Err(End::Outgrown(_))) {
-        return end;
+) -> Vec<Result<(usize, Run), Limit>> {
+    if finds.is_empty() {
+        return Vec::new();
     }
     let code = generate(context.job.model, context.job.layout, Style::Stepwise);
     let mut tracer = Tracer { context, stepper: Stepper::new(context.job.model, &code), choices: Vec::new() };
-    for Find { question, event, place, cycle } in finds {
+    let trace = |Find { question, event, place, mut cycle }| {
         let path = match place {
-            Place::Setup => Ok(Vec::new()),
-            Place::Stored(id) => path_to(id),
-            Place::Path(path) => Ok(path),
+            Place::Setup => Vec::new(),
+            Place::Stored(id) => path_to(id)?,
+            Place::Path(path) => {
+                if let Some(lens) = context.lens.as_ref().filter(|_| !cycle.is_empty()) {
+                    let states =
+                        path.last().cloned().into_iter().chain(cycle.drain(..).map(|(state, _)| state));
+                    let states = shorten(context, states.collect(), |state| !lens.bars(state))?;
+                    cycle.extend(states.into_iter().skip(1).map(|state| (state, None)));
+                }
+                shorten(context, path, |_| true)?
+            }
         };
-        let ending = path.and_then(|path| tracer.trace(&path, event, &cycle));
-        let choices = std::mem::take(&mut tracer.choices);
-        match ending {
-            Ok(ending) => outcome.finds.push((question, Run { choices, ending })),
-            Err(limit) => end = Err(limit.into()),
-        }
-    }
-    end
+        let (ending, choices) = (tracer.trace(&path, event, &cycle), std::mem::take(&mut tracer.choices));
+        Ok((question, Run { choices, ending: ending? }))
+    };
+    finds.into_iter().map(trace).collect()
 }
 
 struct Tracer<'a> {

@@ -17,7 +17,10 @@ use super::End;
 use super::context::Context;
 use super::expander::Expander;
 use super::findings::{Event, Findings, Place};
+use super::parties::Parties;
 use super::queue::{Queue, Segment};
+use super::recorder::Recorder;
+use super::scouts::Scouts;
 use crate::store::{BATCH, Full, Keys, Store, Writer};
 
 /// The most states, and words, that a worker takes at once.
@@ -35,7 +38,7 @@ pub const WORTH_HELPING: u32 = 1 << 15;
 pub struct Commons<'a> {
     pub store: Store<'a>,
     pub queue: CachePadded<Mutex<Queue<'a>>>,
-    pub findings: Mutex<Findings<'a>>,
+    pub findings: &'a Mutex<Findings<'a>>,
     /// How many workers run in this round.
     pub crew: usize,
     /// The round ends when this many states are queued.
@@ -47,6 +50,7 @@ pub struct Commons<'a> {
 
 pub struct Worker<'a> {
     pub expander: Expander<'a>,
+    pub recorder: Option<Recorder<'a>>,
     pub transitions: u64,
     /// Why this worker has ended the search.
     pub end: Option<End>,
@@ -85,8 +89,11 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl<'a> Worker<'a> {
     pub fn new(context: &'a Context<'a>, lane: usize) -> Self {
+        let mut expander = Expander::new(context);
+        expander.runner.parties = context.is_fair().then(|| Parties::new(context.job.model.processes.len()));
         Self {
-            expander: Expander::new(context),
+            expander,
+            recorder: Recorder::new(context),
             transitions: 0,
             end: None,
             context,
@@ -104,15 +111,14 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// Works until this worker or another ends the round.
-    pub fn run(&mut self, commons: &Commons<'a>) {
-        let halt = loop {
-            if let Err(halt) = self.work_through_share(commons).and_then(|()| self.exchange(commons)) {
-                break halt;
-            }
-        };
+    /// Runs the scouts, if it is given them, then works until some worker ends the round.
+    pub fn run(&mut self, commons: &Commons<'a>, scouts: Option<&mut Scouts>) {
+        let mut result = scouts.map_or(Ok(()), |scouts| scouts.run(commons)).map_err(Halt::End);
+        while result.is_ok() {
+            result = self.work_through_share(commons).and_then(|()| self.exchange(commons));
+        }
         commons.round_over.store(true, Relaxed);
-        if let Halt::End(end) = halt {
+        if let Err(Halt::End(end)) = result {
             self.end = Some(end);
         }
     }
@@ -126,7 +132,7 @@ impl<'a> Worker<'a> {
                 self.expander.runner.poll()?;
                 self.expand_batch(commons)?;
             }
-            self.store_batch(commons).map_err(|Full| Halt::Pause)?;
+            self.store_batch(commons)?;
         }
         Ok(())
     }
@@ -136,7 +142,11 @@ impl<'a> Worker<'a> {
         let full = (FULL_BATCH * (width + 1)).min(FULL_BATCH_WORDS);
         let (mut index, count) = ((self.batch.end - self.share.start) as usize, self.ids.len());
         while index < count && self.successors.used < full {
-            self.expander.expand(&self.states[index * width..][..width], &mut self.successors)?;
+            let (state, start) = (&self.states[index * width..][..width], self.successors.used);
+            self.expander.expand(state, &mut self.successors)?;
+            if let Some(recorder) = &mut self.recorder {
+                recorder.expanded(self.ids[index], state, &self.expander, start..self.successors.used);
+            }
             if !self.expander.runner.events.is_empty() {
                 self.report_events(commons, self.ids[index])?;
             }
@@ -151,14 +161,14 @@ impl<'a> Worker<'a> {
         let mut result = Ok(());
         for event in self.expander.runner.events.drain(..).filter(|&event| self.reported.insert(event)) {
             self.expander.seeks_deadlock &= event != Event::Deadlock;
-            let mut findings = lock(&commons.findings);
-            findings.report(event, || Place::Stored(id));
+            let mut findings = lock(commons.findings);
+            findings.report(event, false, || Place::Stored(id));
             result = findings.go_on();
         }
         result
     }
 
-    fn store_batch(&mut self, commons: &Commons) -> Result<(), Full> {
+    fn store_batch(&mut self, commons: &Commons) -> Result<(), Halt> {
         let (stride, count) = (self.successors.stride(), self.successors.len());
         let writer = Writer { lane: self.lane, shared: commons.crew > 1 };
         let mut note = |ids: Range<u32>| {
@@ -170,7 +180,13 @@ impl<'a> Worker<'a> {
             self.successor_ids.resize(count.min(start + BATCH), 0);
             let keys = Keys { words: &self.successors.words[start * stride + 1..], stride };
             let stored = commons.store.intern(writer, keys, &mut self.successor_ids[start..], &mut note);
-            stored.inspect_err(|_| self.successor_ids.truncate(start))?;
+            if let Err(Full) = stored {
+                self.successor_ids.truncate(start);
+                return Err(Halt::Pause);
+            }
+        }
+        if let Some(recorder) = &mut self.recorder {
+            recorder.stored(&self.successors, &self.successor_ids, self.expander.runner.parties.as_ref())?;
         }
         self.successors.clear();
         self.successor_ids.clear();

@@ -60,10 +60,6 @@ impl Lease<'_> {
         }
         Ok(())
     }
-
-    pub fn grow(&mut self, bytes: usize) -> Result<(), Limit> {
-        self.resize(self.bytes as usize + bytes)
-    }
 }
 
 impl Drop for Lease<'_> {
