@@ -208,18 +208,25 @@ impl Expr {
         self.choose(Self::TRUE, right.truth())
     }
 
-    /// The disjunction, as a balanced tree so that a long list does not make a deep one.
     pub fn any(conditions: impl IntoIterator<Item = Self>) -> Self {
-        let mut left: Vec<Self> = conditions.into_iter().collect();
-        if left.len() < 2 {
-            return left.pop().map_or(Self::FALSE, Self::truth);
-        }
-        let right = left.split_off(left.len() / 2);
-        Self::any(left).or(Self::any(right))
+        Self::balance(conditions.into_iter().collect(), Self::or).map_or(Self::FALSE, Self::truth)
     }
 
     pub fn all(conditions: impl IntoIterator<Item = Self>) -> Self {
-        conditions.into_iter().fold(Self::TRUE, Self::and)
+        Self::balance(conditions.into_iter().collect(), Self::and).map_or(Self::TRUE, Self::truth)
+    }
+
+    pub fn sum(terms: impl IntoIterator<Item = Self>) -> Self {
+        Self::balance(terms.into_iter().collect(), Self::plus).unwrap_or(Self::FALSE)
+    }
+
+    /// Joins the parts in a balanced tree, so that a long list does not make a deep one.
+    fn balance(mut left: Vec<Self>, join: fn(Self, Self) -> Self) -> Option<Self> {
+        if left.len() < 2 {
+            return left.pop();
+        }
+        let right = left.split_off(left.len() / 2);
+        Some(join(Self::balance(left, join)?, Self::balance(right, join)?))
     }
 
     /// 1 if the value is not zero, else 0.

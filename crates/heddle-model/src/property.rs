@@ -14,8 +14,8 @@ pub struct Property {
 
 #[derive(Clone, Debug)]
 pub enum PropertyKind {
-    /// Holds on every run. Each atom is a condition, with its place in the source.
-    Formula { formula: Formula, atoms: Vec<(Expr, SiteId)> },
+    /// Holds on every run. It holds for no good reason if one of its `premises` is never true.
+    Formula { formula: Formula, atoms: Vec<Expr>, premises: Vec<(Expr, SiteId)> },
     /// This claim accepts no run. `start` brings it into being.
     Claim { process: ProcessId, start: Vec<Statement> },
     /// Some state satisfies the condition.

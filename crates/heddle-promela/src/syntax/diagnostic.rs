@@ -30,7 +30,7 @@ impl Diagnostic {
         Self { help: Some(text.into()), ..self }
     }
 
-    pub(super) fn wrong_count(span: Span, callee: &str, expected: usize, given: usize) -> Self {
+    pub(crate) fn wrong_count(span: Span, callee: &str, expected: usize, given: usize) -> Self {
         let plural = if expected == 1 { "" } else { "s" };
         Self::error(span, format!("{callee} takes {expected} argument{plural}, but is given {given}"))
     }
@@ -38,7 +38,7 @@ impl Diagnostic {
 
 /// The diagnostics of one reading: a bounded number, and each fault once.
 #[derive(Default)]
-pub(super) struct Report {
+pub(crate) struct Report {
     diagnostics: Vec<Diagnostic>,
     errors: usize,
 }
@@ -80,6 +80,6 @@ pub(super) fn shorten(text: &str, limit: usize) -> String {
 }
 
 /// The user's text, as a message cites it.
-pub(super) fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     format!("`{}`", shorten(text, 80))
 }

@@ -36,3 +36,24 @@ pub const FORMULA_TEXT: usize = 2_000;
 
 /// The file name in a line marker, which every position after it repeats.
 pub const FILE_NAME_BYTES: usize = 4_096;
+
+/// Integers in all variables and channels together.
+pub const VALUES: u64 = 1 << 24;
+
+/// Variables in all processes together, where each field of a struct counts as one.
+pub const VARIABLES: u64 = 1_000_000;
+
+/// Transitions, and ways for `run` to start a process, in all processes together.
+pub const TRANSITIONS: usize = 2_000_000;
+
+/// Processes alive at once, as in Spin.
+pub const PROCESSES: usize = 255;
+
+/// Channels that can exist.
+pub const CHANNELS: u64 = 65_535;
+
+/// Fields of one message, with structs flattened.
+pub const MESSAGE_FIELDS: u64 = 4_096;
+
+/// Names in one `mtype` set.
+pub const MTYPE_NAMES: usize = 255;

@@ -16,6 +16,7 @@ mod token;
 use std::path::{Path, PathBuf};
 
 pub use diagnostic::{Diagnostic, Severity};
+pub(crate) use diagnostic::{Report, quoted};
 use preprocess::{Root, preprocess};
 pub use sources::{Position, Sources, Span};
 

@@ -92,6 +92,11 @@ impl Sources {
         self.position_of_offset(self.outside_macros(span).start)
     }
 
+    /// What the user wrote there, on one line.
+    pub fn written(&self, span: Span) -> String {
+        self.text(self.outside_macros(span)).split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
     pub(super) fn position_of_offset(&self, offset: u32) -> Position {
         let (Some(file), Some(line)) = (self.file(offset), self.line(offset)) else {
             return Position::default();
