@@ -51,9 +51,7 @@ impl Walk<'_> {
             _ => None,
         };
         match watched.map(|property| &property.kind) {
-            Some(PropertyKind::Formula { atoms, .. }) => {
-                atoms.iter().for_each(|(atom, _)| _ = peek.value(atom))
-            }
+            Some(PropertyKind::Formula { atoms, .. }) => atoms.iter().for_each(|atom| _ = peek.value(atom)),
             Some(PropertyKind::Reachable(goal) | PropertyKind::AlwaysReachable(goal)) => _ = peek.value(goal),
             Some(PropertyKind::Claim { .. }) | None => {}
         }
