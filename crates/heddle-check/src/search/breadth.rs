@@ -11,17 +11,12 @@ use super::expander::Expander;
 use super::findings::{Event, Findings, Place};
 use super::queue::Queue;
 use super::recorder::look;
-use super::scouts::{FIRST_DIVE, Scouts};
-use super::worker::{Commons, WORTH_HELPING, Worker, lock};
+use super::scouts::Scouts;
+use super::worker::{Commons, Worker, lock};
 use super::{End, Outcome};
 use crate::Limit;
 use crate::graph::GraphPart;
 use crate::store::{Keys, Store, Writer, in_parallel};
-
-/// The graph is first searched for its shape at this many states.
-const FIRST_LOOK: u32 = 1 << 10;
-/// After dives have settled every question, this many more states may yield shorter runs.
-const GRACE: u32 = 1 << 18;
 
 pub struct Breadth<'a> {
     context: &'a Context<'a>,
@@ -62,8 +57,8 @@ impl<'a> Breadth<'a> {
             workers: vec![Worker::new(context, 0)],
             scouts: None,
             initial: id[0],
-            next_dive: if context.job.settings.keep_going { u32::MAX } else { FIRST_DIVE },
-            next_look: if context.job.shape.is_some() { FIRST_LOOK } else { u32::MAX },
+            next_dive: if context.job.settings.keep_going { u32::MAX } else { context.thresholds.first_dive },
+            next_look: if context.job.shape.is_some() { context.thresholds.first_look } else { u32::MAX },
             content_at: u32::MAX,
         })
     }
@@ -124,16 +119,16 @@ impl<'a> Breadth<'a> {
             return Err(End::Settled);
         }
         if self.content_at == u32::MAX && lock(self.commons.findings).is_covered() {
-            self.content_at = states.saturating_add(GRACE + states / 4);
+            self.content_at = states.saturating_add(self.context.thresholds.grace + states / 4);
         }
         if states >= self.next_dive {
-            self.next_dive = states.saturating_add(states / 3);
+            self.next_dive = states.saturating_add(states / 3 + 1);
             if self.scouts.is_none() {
                 self.scouts = Scouts::new(self.context, self.commons.store.state(self.initial)).ok();
             }
             self.scouts.iter_mut().for_each(|scouts| scouts.keep_up_with(states));
         }
-        if states >= WORTH_HELPING && !self.context.awaits_compiler() {
+        if states >= self.context.thresholds.helpers && !self.context.awaits_compiler() {
             let records = self.workers[0].recorder.is_some();
             let lanes = self.workers.len()..self.context.threads;
             self.workers.extend(lanes.map(|lane| Worker::new(self.context, lane)));

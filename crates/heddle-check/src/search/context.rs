@@ -15,13 +15,34 @@ use super::{Job, Shape};
 use crate::Limit;
 use crate::store::Budget;
 
-/// A search that ends sooner than this never starts the compiler.
-const COMPILE_AFTER: Duration = Duration::from_micros(700);
+/// When a search brings in what a small one does better without. Tests bring it all in at once.
+#[derive(Clone, Copy)]
+pub struct Thresholds {
+    pub compiler: Duration,
+    /// In states. Until there are helpers, a search is the same on every run.
+    pub helpers: u32,
+    pub first_dive: u32,
+    /// When the graph is first searched for its shape.
+    pub first_look: u32,
+    /// After dives have settled every question, this many more states may yield shorter runs.
+    pub grace: u32,
+}
+
+impl Thresholds {
+    pub const USUAL: Self = Self {
+        compiler: Duration::from_micros(700),
+        helpers: 1 << 15,
+        first_dive: 1 << 13,
+        first_look: 1 << 10,
+        grace: 1 << 18,
+    };
+}
 
 pub struct Context<'a> {
     pub job: &'a Job<'a>,
     pub budget: Budget,
     pub threads: usize,
+    pub thresholds: Thresholds,
     /// Present if the job has a shape.
     pub lens: Option<Lens>,
     started: Instant,
@@ -37,13 +58,14 @@ struct Compilation {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(job: &'a Job<'a>) -> Self {
+    pub fn new(job: &'a Job<'a>, thresholds: Thresholds) -> Self {
         let code = generate(job.model, job.layout, Style::Fast);
         let compilation = Compilation { code, cancelled: AtomicBool::new(false), result: OnceLock::new() };
         Self {
             job,
             budget: Budget::new(job.settings.memory),
             threads: job.settings.threads.max(1),
+            thresholds,
             lens: job.shape.map(|shape| Lens::new(job, shape)),
             started: Instant::now(),
             compilation: Arc::new(compilation),
@@ -72,7 +94,7 @@ impl<'a> Context<'a> {
 
     /// Says whether the search must stop, and starts the compiler when it is time.
     pub fn poll(&self) -> Result<(), Limit> {
-        if !self.compiler_started.is_completed() && self.started.elapsed() >= COMPILE_AFTER {
+        if !self.compiler_started.is_completed() && self.started.elapsed() >= self.thresholds.compiler {
             self.compiler_started.call_once(|| self.start_compiler());
         }
         if self.job.control.interrupted.load(Relaxed) {

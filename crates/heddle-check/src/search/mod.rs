@@ -14,6 +14,8 @@ mod recorder;
 mod scouts;
 mod shorten;
 mod sieve;
+#[cfg(test)]
+mod tests;
 mod tracer;
 mod worker;
 
@@ -25,14 +27,18 @@ use heddle_model::{FaultId, Layout, Model};
 
 use crate::{Control, Limit, Run, Settings};
 use breadth::Breadth;
-use context::Context;
+use context::{Context, Thresholds};
 use expander::Expander;
 use findings::{Findings, Place};
 use worker::lock;
 
 pub fn search(job: &Job) -> Outcome {
+    search_in(&Context::new(job, Thresholds::USUAL))
+}
+
+fn search_in<'a>(context: &'a Context<'a>) -> Outcome {
+    let job = context.job;
     job.control.transitions.store(0, Ordering::Relaxed);
-    let context = Context::new(job);
     let findings = Mutex::new(Findings::new(job));
     let mut outcome = Outcome {
         end: End::Complete,
@@ -44,20 +50,18 @@ pub fn search(job: &Job) -> Outcome {
         taken: vec![false; job.model.steps.len()],
     };
     let mut breadth = None;
-    let result = set_up(&context, &mut lock(&findings));
+    let result = set_up(context, &mut lock(&findings));
     let result = result.and_then(|initial| match (initial, job.settings.lossy) {
         (None, _) => Ok(()),
-        (Some(initial), Some(lossy)) => {
-            Err(lossy::search(&context, lossy, &initial, &findings, &mut outcome))
-        }
+        (Some(initial), Some(lossy)) => Err(lossy::search(context, lossy, &initial, &findings, &mut outcome)),
         (Some(initial), None) => {
-            breadth.insert(Breadth::new(&context, &initial, &findings)?).run(&mut outcome)
+            breadth.insert(Breadth::new(context, &initial, &findings)?).run(&mut outcome)
         }
     });
     outcome.end = result.err().unwrap_or(End::Complete);
     if !matches!(outcome.end, End::Outgrown(_)) {
         let path_to = |id| breadth.as_ref().expect("only the exact search stores states").path_to(id);
-        for traced in tracer::trace_all(&context, std::mem::take(&mut lock(&findings).finds), path_to) {
+        for traced in tracer::trace_all(context, std::mem::take(&mut lock(&findings).finds), path_to) {
             match traced {
                 Ok(find) => outcome.finds.push(find),
                 // A find is lost, so its question must not look as if it had passed.

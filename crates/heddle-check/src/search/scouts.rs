@@ -9,8 +9,6 @@ use super::sieve::{Mesh, Sieve};
 use super::worker::{Commons, lock};
 use crate::Limit;
 
-/// Dives begin when the search has this many states.
-pub const FIRST_DIVE: u32 = 1 << 13;
 const STRIDE: usize = 128;
 
 pub struct Scouts<'a> {

@@ -31,8 +31,6 @@ const FULL_BATCH: usize = 192;
 const FULL_BATCH_WORDS: usize = 2048;
 /// Fewer waiting states than this are left to the thread that found them.
 const WORTH_WAKING: u32 = 64;
-/// Helpers join a search that has this many states. Until then it is the same on every run.
-pub const WORTH_HELPING: u32 = 1 << 15;
 
 /// What the workers share.
 pub struct Commons<'a> {
@@ -206,13 +204,14 @@ impl<'a> Worker<'a> {
                 self.announce(&queue);
             }
             let needs_help = commons.crew < self.context.threads
-                && queue.tail() >= WORTH_HELPING
+                && queue.tail() >= self.context.thresholds.helpers
                 && !self.context.awaits_compiler();
             if queue.is_exhausted() || queue.tail() >= commons.milestone || needs_help {
                 return Err(Halt::Pause);
             }
             let fair_share = (queue.waiting() / commons.crew as u32).clamp(WORTH_WAKING.min(most), most);
             self.share = queue.take(fair_share, &mut self.taken_ids);
+            self.batch = self.share.start..self.share.start;
             commons.waiting.store(queue.waiting(), Relaxed);
             drop(queue);
             if !self.share.is_empty() {
@@ -220,7 +219,6 @@ impl<'a> Worker<'a> {
             }
             Self::idle(commons)?;
         }
-        self.batch = self.share.start..self.share.start;
         self.ids.clear();
         self.states.clear();
         for ids in self.taken_ids.drain(..) {

@@ -28,14 +28,14 @@ pub fn first_review(width: usize, budget: &Budget) -> usize {
         2..=4 => 512 << 20,
         _ => 16 << 20,
     };
-    (bytes.min(budget.limit() / 8) as usize / (width * 8)).max(256)
+    (bytes.min(budget.limit() / 8) as usize / (width * 8)).max(32)
 }
 
 /// The cut that stores the latest keys in the least memory, if that is much less than now.
 pub fn choose(keys: &Interner, width: usize) -> Option<usize> {
     let mut sample = Vec::new();
-    for ids in keys.ids(64).into_iter().rev() {
-        if sample.len() < SAMPLE_WORDS.max(256 * width) {
+    for ids in keys.ids(piece(width)).into_iter().rev() {
+        if sample.len() < SAMPLE_WORDS.max(32 * width) {
             sample.extend(keys.words(ids));
         }
     }
@@ -52,6 +52,11 @@ pub fn choose(keys: &Interner, width: usize) -> Option<usize> {
     (least + sample.len() / width * 8 < sample.len() * 8 * 9 / 10).then_some(at)
 }
 
+/// How many keys to copy at once.
+fn piece(width: usize) -> usize {
+    (4096 / width).clamp(1, BATCH)
+}
+
 fn pair(first: u32, second: u32) -> u64 {
     u64::from(first) | u64::from(second) << 32
 }
@@ -66,7 +71,7 @@ impl<'a> Halves<'a> {
         let store = |width| Store::new(width, whole.roots.lanes(), whole.budget);
         let mut halves = Self { at, stores: [store(at)?, store(whole.width - at)?] };
         let (pairs, lease) = whole.roots.narrow_arena()?;
-        let mut waiting = Mutex::new(whole.roots.ids(BATCH));
+        let mut waiting = Mutex::new(whole.roots.ids(piece(whole.width)));
         while !waiting.get_mut().expect("no thread panics while it compresses").is_empty() {
             let waiting = || waiting.lock().expect("no thread panics while it compresses");
             in_parallel(0..threads, |lane| {
