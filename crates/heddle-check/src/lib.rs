@@ -1,6 +1,11 @@
 //! Decides the properties of a model by searching its states, and explains each violation.
 
+mod attempt;
+mod check;
+mod coverage;
+mod goal;
 pub mod graph;
+mod observe;
 mod report;
 mod run;
 pub mod search;
@@ -8,6 +13,8 @@ mod settings;
 mod store;
 pub mod story;
 
-pub use report::{Goal, Limit, Remark, Report, Verdict, Violation, ViolationKind};
+pub use check::{CheckError, check};
+pub use goal::{Goal, goals};
+pub use report::{Limit, Remark, Report, Verdict, Violation, ViolationKind};
 pub use run::{Choice, Ending, Run};
 pub use settings::{Control, Lossy, Settings};

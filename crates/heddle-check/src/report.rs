@@ -1,22 +1,11 @@
-//! What a check is asked, and what it answers.
+//! What a check answers.
 
 use std::time::Duration;
 
 use heddle_model::Site;
 
+use crate::Goal;
 use crate::story::Story;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Goal {
-    /// No failed assertion, deadlock or run-time error.
-    Safety,
-    /// One of the model's properties.
-    Stated(usize),
-    /// No cycle passes an accepting location.
-    Acceptance,
-    /// Every cycle passes a progress location.
-    Progress,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {

@@ -46,6 +46,8 @@ struct Slots {
     asking: Field,
 }
 
+type Listening = (std::ops::Range<u32>, LocationId);
+
 struct Generator<'a> {
     model: &'a Model,
     layout: &'a Layout,
@@ -59,7 +61,7 @@ struct Generator<'a> {
     tables: Vec<u64>,
     packer: Packer,
     /// For each process that accepts offers, the channels and location of each such transition.
-    listeners: Vec<(ProcessId, Vec<(std::ops::Range<u32>, LocationId)>)>,
+    listeners: Vec<(ProcessId, Vec<Listening>)>,
     purposes: Vec<Purpose>,
     functions: FxHashMap<Purpose, FunctionId>,
 }

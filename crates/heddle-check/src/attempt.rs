@@ -1,0 +1,190 @@
+//! One search for some goals, from the model as it was written to the reports.
+
+use std::time::Instant;
+
+use heddle_model::analysis::Ranges;
+use heddle_model::machine::Compiler;
+use heddle_model::transform::{self, Observer};
+use heddle_model::{Fault, FaultId, FaultKind, Layout, Model, PropertyKind};
+
+use crate::check::CheckError;
+use crate::coverage::unreached;
+use crate::observe::{Observed, observe};
+use crate::search::{End, Job, Outcome, Shape, search};
+use crate::story::Narrator;
+use crate::{Control, Ending, Goal, Report, Settings, Verdict, Violation, ViolationKind};
+
+#[derive(Clone, Copy)]
+pub struct Attempt<'a> {
+    pub settings: &'a Settings,
+    pub control: &'a Control,
+    pub compiler: Option<&'static dyn Compiler>,
+}
+
+pub enum Findings {
+    /// The search stops at its first find, so that a verdict never waits for other goals. Those
+    /// that have no report here need another search.
+    Decided(Vec<Report>),
+    Outgrown(FaultId),
+}
+
+impl Attempt<'_> {
+    pub fn run<E>(self, model: &Model, goals: &[Goal], start: Instant) -> Result<Findings, CheckError<E>> {
+        let mut observed = observe(model, goals, self.settings.fair)
+            .map_err(|_| CheckError::Formula(goals[0].name(model)))?;
+        let (mut searched, mut outcome) = self.search(&observed, goals, true);
+        // A step that ends in an error leads nowhere, so a reduction that took only that step has
+        // lost what the other processes would have done.
+        let goes_on = self.settings.keep_going || goals.iter().all(|&goal| wants_witness(model, goal));
+        if goes_on
+            && outcome
+                .finds
+                .iter()
+                .any(|(_, run)| kind(&observed.model, run.ending) == ViolationKind::RuntimeError)
+        {
+            observed.observer.counts_steps = true;
+            if self.settings.reduce || !self.settings.keep_going {
+                (searched, outcome) = self.search(&observed, goals, false);
+            }
+        }
+        if let End::Outgrown(fault) = outcome.end {
+            return Ok(Findings::Outgrown(fault));
+        }
+        let narrator = (!outcome.finds.is_empty()).then(|| Narrator::new(&observed.model));
+        let mut finds = Vec::new();
+        for (narrator, (_, run)) in narrator.iter().cycle().zip(&outcome.finds) {
+            finds.push((
+                run.ending,
+                Violation { kind: kind(&observed.model, run.ending), story: narrator.replay(run)? },
+            ));
+        }
+        let reports = goals.iter().filter_map(|&goal| {
+            let own = finds.iter().filter(|(ending, _)| concerns(&observed.model, goal, *ending));
+            let mut report =
+                report(model, goal, own.map(|(_, violation)| violation.clone()).collect(), &outcome, start)?;
+            if goal == Goal::Safety && outcome.end == End::Complete {
+                report.unreached = unreached(model, &searched, &outcome.taken);
+            }
+            Some(report)
+        });
+        Ok(Findings::Decided(reports.collect()))
+    }
+
+    /// Unless `strict`, a run-time error is reported only if it makes some goal fail.
+    fn search(self, observed: &Observed, goals: &[Goal], strict: bool) -> (Model, Outcome) {
+        let mut model = observed.model.clone();
+        let matters = |(id, fault): (FaultId, &Fault)| {
+            strict && fault.kind == FaultKind::Runtime
+                || goals.iter().any(|&goal| concerns(&model, goal, Ending::Fault(id)))
+        };
+        let faults: Vec<Option<usize>> =
+            FaultId::each(&model.faults).map(|fault| matters(fault).then_some(0)).collect();
+        if self.settings.reduce {
+            let goal = |fault| observed.shape == Some(Shape::Trap(fault));
+            let observer: Observer = observed.observer;
+            transform::reduce(&mut model, observer, |fault| faults[fault.index()].is_some() || goal(fault));
+        } else {
+            transform::prepare(&mut model);
+        }
+        let layout = Layout::new(&model, &Ranges::inferred(&model));
+        let Self { settings, control, compiler } = self;
+        let (deadlock, shape) = (goals.contains(&Goal::Safety).then_some(0), observed.shape);
+        let outcome = search(&Job {
+            model: &model,
+            layout: &layout,
+            faults,
+            deadlock,
+            questions: 1,
+            shape,
+            settings,
+            control,
+            compiler,
+        });
+        (model, outcome)
+    }
+}
+
+fn wants_witness(model: &Model, goal: Goal) -> bool {
+    matches!(goal, Goal::Stated(index) if matches!(model.properties[index].kind, PropertyKind::Reachable(_)))
+}
+
+/// Whether a run that ends so decides the goal. What follows a run-time error is unknown, so no
+/// property of all runs holds in a model that has one.
+fn concerns(model: &Model, goal: Goal, ending: Ending) -> bool {
+    let fault = match ending {
+        Ending::Fault(fault) => &model.faults[fault],
+        Ending::Deadlock => return goal == Goal::Safety,
+        Ending::Cycle(_) | Ending::EndlessAtomic(_) | Ending::Trap => return true,
+    };
+    let property = model.properties.iter().position(|property| property.site == fault.site);
+    match fault.kind {
+        FaultKind::Assertion | FaultKind::Trace => goal == Goal::Safety,
+        FaultKind::Runtime => {
+            property.map_or(!wants_witness(model, goal), |index| goal == Goal::Stated(index))
+        }
+        FaultKind::Claim => true,
+        FaultKind::Watch(index) => {
+            goal == Goal::Stated(index)
+                && !matches!(model.properties[index].kind, PropertyKind::AlwaysReachable(_))
+        }
+        FaultKind::Outgrown => false,
+    }
+}
+
+fn kind(model: &Model, ending: Ending) -> ViolationKind {
+    match ending {
+        Ending::Fault(fault) => match model.faults[fault].kind {
+            FaultKind::Assertion | FaultKind::Trace => ViolationKind::Assertion,
+            FaultKind::Runtime | FaultKind::Outgrown => ViolationKind::RuntimeError,
+            FaultKind::Claim | FaultKind::Watch(_) => ViolationKind::Claim,
+        },
+        Ending::Deadlock => ViolationKind::Deadlock,
+        Ending::Cycle(_) => ViolationKind::Cycle,
+        Ending::EndlessAtomic(_) => ViolationKind::RuntimeError,
+        Ending::Trap => ViolationKind::Claim,
+    }
+}
+
+/// Gives nothing if the search ended for another goal's sake.
+fn report(
+    model: &Model,
+    goal: Goal,
+    mut violations: Vec<Violation>,
+    outcome: &Outcome,
+    start: Instant,
+) -> Option<Report> {
+    let witnessed = violations
+        .iter()
+        .position(|violation| violation.kind == ViolationKind::Claim)
+        .filter(|_| wants_witness(model, goal));
+    let witness = witnessed.map(|position| std::mem::take(&mut violations).swap_remove(position));
+    let limit = match outcome.end {
+        End::Limit(limit) => Some(limit),
+        _ => None,
+    };
+    let verdict = match limit {
+        _ if witness.is_some() => Verdict::Pass,
+        _ if !violations.is_empty() => Verdict::Fail,
+        Some(limit) => Verdict::Inconclusive(limit),
+        None if outcome.end != End::Complete => return None,
+        None if wants_witness(model, goal) => Verdict::Fail,
+        None => Verdict::Pass,
+    };
+    let &Outcome { states, transitions, depth, peak_bytes, .. } = outcome;
+    let (name, elapsed, unreached, remarks) = (goal.name(model), start.elapsed(), Vec::new(), Vec::new());
+    Some(Report {
+        goal,
+        name,
+        verdict,
+        limit,
+        states,
+        transitions,
+        depth,
+        peak_bytes,
+        elapsed,
+        violations,
+        witness,
+        unreached,
+        remarks,
+    })
+}
