@@ -3,6 +3,7 @@
 mod attempt;
 mod check;
 mod coverage;
+mod defaults;
 mod goal;
 pub mod graph;
 mod observe;
@@ -10,6 +11,7 @@ mod report;
 mod run;
 pub mod search;
 mod settings;
+pub mod simulate;
 mod store;
 pub mod story;
 

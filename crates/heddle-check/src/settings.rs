@@ -1,5 +1,6 @@
 //! How to search, and how to watch or stop a search from another thread.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Instant;
 
@@ -32,7 +33,7 @@ pub enum Lossy {
 /// The counts describe the search that is running, and lag a little behind it.
 #[derive(Debug, Default)]
 pub struct Control {
-    pub interrupted: AtomicBool,
+    pub interrupted: Arc<AtomicBool>,
     pub states: AtomicU64,
     pub transitions: AtomicU64,
     /// Stored, but not yet expanded.

@@ -5,12 +5,16 @@
 mod conclusion;
 mod cursor;
 mod cycle;
+mod follow;
 mod narrator;
 mod peek;
 mod print;
+pub mod recording;
 mod step;
-mod walk;
+pub(crate) mod walk;
 
+pub use follow::{Candidate, Course, Fit, follow};
+pub(crate) use follow::{Detour, widen};
 use heddle_model::{FaultKind, Model, Site};
 pub use narrator::Narrator;
 pub use step::{Action, Actor, Binding, Event, Message, Step, Value};

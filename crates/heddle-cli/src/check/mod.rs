@@ -1,0 +1,76 @@
+//! `heddle check`.
+
+mod answer;
+mod arguments;
+
+use answer::{Answer, Subject};
+pub use arguments::Arguments;
+use heddle_check::story::recording::{Ending, Origin};
+use heddle_check::{CheckError, Control, Report};
+use heddle_jit::Cranelift;
+use heddle_model::ModelSource;
+use serde_json::json;
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::status::{Problem, Status, diagnostic_json};
+use crate::traces::Traces;
+use crate::{model, terminal};
+
+pub fn run(arguments: &Arguments, json: bool) -> Result<Status, Problem> {
+    let (settings, origin, control) = (arguments.settings(), arguments.origin(), Control::default());
+    stop_on_signals(&control).map_err(|error| Problem::new(format!("cannot catch Ctrl-C: {error}")))?;
+    let input = &arguments.input;
+    let mut program = model::read(&input.model, &input.options(model::questions(&origin)))?;
+    let goals = arguments.goals(program.model())?;
+    let subjects: Vec<Subject> = goals.iter().map(|goal| Subject::new(program.model(), *goal)).collect();
+    let mut traces = Traces::new(&arguments.out, &input.model);
+    let (mut answers, mut printed) = (Vec::new(), Ok(()));
+    let checked =
+        heddle_check::check(&mut program, &goals, &settings, &control, Some(&Cranelift), &mut |report| {
+            let subject =
+                subjects.iter().find(|subject| subject.goal == report.goal).expect("it was asked for");
+            let answer = save(subject, report, &origin, &mut traces);
+            if !json && printed.is_ok() {
+                printed = terminal::print(&format!("{} {}\n", answer.status().name(), subject.name));
+            }
+            answers.push(answer);
+        });
+    checked.map_err(|error| match error {
+        CheckError::Source(diagnostic) => model::outgrown(&program, diagnostic),
+        other => Problem::new(other.to_string()),
+    })?;
+    printed?;
+    answers.sort_by_key(|answer| goals.iter().position(|goal| *goal == answer.subject.goal));
+    let status = answers.iter().map(Answer::status).max().expect("there is always a goal");
+    if json {
+        let warnings = program.warnings().iter().map(|warning| diagnostic_json(program.sources(), warning));
+        terminal::print_json(&json!({
+            "verdict": status.name(),
+            "properties": Vec::from_iter(answers.iter().map(Answer::json)),
+            "diagnostics": Vec::from_iter(warnings),
+        }))?;
+    }
+    Ok(status)
+}
+
+/// The first signal ends the search, which then reports what it covered. A second ends the command.
+fn stop_on_signals(control: &Control) -> std::io::Result<()> {
+    for signal in [SIGINT, SIGTERM] {
+        let code = Status::Inconclusive.code().into();
+        signal_hook::flag::register_conditional_shutdown(signal, code, control.interrupted.clone())?;
+        signal_hook::flag::register(signal, control.interrupted.clone())?;
+    }
+    Ok(())
+}
+
+/// A trace that cannot be saved does not change the verdict.
+fn save<'a>(subject: &'a Subject, report: Report, origin: &Origin, traces: &mut Traces) -> Answer<'a> {
+    let origin =
+        Origin { property: Some(subject.name.clone()), formula: subject.formula.clone(), ..origin.clone() };
+    let violations =
+        report.violations.iter().map(|found| (&found.story, Ending::of(&found.story.conclusion)));
+    let runs = violations.chain(report.witness.iter().map(|found| (&found.story, Ending::reached())));
+    let saved = runs.map(|(story, ending)| traces.save(&subject.name, story, origin.clone(), ending));
+    let traces = saved.map(|path| path.map_err(terminal::warn).ok()).collect();
+    Answer { subject, report, traces }
+}

@@ -1,0 +1,86 @@
+//! The file format, as people and other programs write it.
+
+use heddle_trace::{Event, Kind, ReadError, Reader, Writer};
+use serde_json::json;
+
+const SAMPLE: &str = r#"{"heddle":1,"seed":4}
+{"process":"n1","kind":"send","id":"m7","peer":"n2","type":"prepare","data":{"tx":-4.5}}
+{"process":"né","kind":"receive","id":"m7","time":1500200,"at":"node.rs:88"}
+{"process":"né","kind":"elected","term":3,"sure":true}
+"#;
+
+fn read(bytes: impl AsRef<[u8]>) -> Result<Vec<Event>, ReadError> {
+    Reader::new(bytes.as_ref())?.collect()
+}
+
+fn error(text: &str) -> String {
+    read(text).unwrap_err().to_string()
+}
+
+#[test]
+fn what_is_read_is_written_back_with_unknown_kinds_and_fields() {
+    let reader = Reader::new(SAMPLE.as_bytes()).unwrap();
+    let mut written = Vec::new();
+    let mut writer = Writer::new(&mut written, reader.origin()).unwrap();
+    let events: Vec<Event> = reader.map(Result::unwrap).collect();
+    events.iter().for_each(|event| writer.write(event).unwrap());
+    assert_eq!(String::from_utf8(written).unwrap(), SAMPLE);
+    assert_eq!((&events[0].kind, events[1].time), (&Kind::Send, Some(1_500_200)));
+    assert_eq!((&events[2].kind, &events[2].more["term"]), (&Kind::Other("elected".into()), &json!(3)));
+}
+
+#[test]
+fn the_way_a_file_was_saved_changes_nothing() {
+    let utf16 = format!("\u{feff}{SAMPLE}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let variants: [Vec<u8>; 6] = [
+        format!("\u{feff}{SAMPLE}").into(),
+        SAMPLE.replace('\n', "\r\n").into(),
+        format!("\n \n{}", SAMPLE.replace('\n', "\n\t\r\n\n")).into(),
+        SAMPLE.trim_end().into(),
+        format!("{{\"heddle\": 1}}\n{SAMPLE}").into(),
+        utf16,
+    ];
+    for variant in variants {
+        assert_eq!(read(variant).unwrap(), read(SAMPLE).unwrap());
+    }
+}
+
+#[test]
+fn a_file_cut_anywhere_keeps_its_whole_lines() {
+    let all = read(SAMPLE).unwrap();
+    for cut in SAMPLE.find('\n').unwrap()..SAMPLE.len() {
+        let bytes = &SAMPLE.as_bytes()[..cut];
+        let whole = SAMPLE.as_bytes()[..=cut].iter().filter(|byte| **byte == b'\n').count();
+        let mut reader = Reader::new(bytes).unwrap();
+        let events: Vec<Event> = reader.by_ref().map(Result::unwrap).collect();
+        assert_eq!(events, all[..whole - 1], "cut at {cut}");
+        let clean = bytes.ends_with(b"\n") || SAMPLE.as_bytes()[cut] == b'\n';
+        assert_eq!(reader.torn_line(), (!clean).then_some(whole as u64 + 1), "cut at {cut}");
+    }
+}
+
+#[test]
+fn numbers_serve_as_names() {
+    let events = read("{\"heddle\":1}\n{\"process\":3,\"kind\":\"send\",\"id\":7,\"peer\":null}").unwrap();
+    assert_eq!((&*events[0].process, events[0].id.as_deref(), &events[0].peer), ("3", Some("7"), &None));
+}
+
+#[test]
+fn errors_name_the_line_and_the_cause() {
+    assert_eq!(error("\n\n"), "the file is empty");
+    assert!(error("\nactive proctype P() { skip }").starts_with("line 2: not a Heddle trace"));
+    assert_eq!(error("{\"heddle\":2}"), "line 1: this release reads traces of version 1, not 2");
+    assert_eq!(
+        error("{\"heddle\":1}\n\n{\"kind\":\"send\"}\n"),
+        "line 3, column 15: missing field `process`"
+    );
+    assert!(error(&SAMPLE.replace("-4.5}}", "")).starts_with("line 2, column "));
+    assert!(error(&SAMPLE.replace("1500200", "\"noon\"")).starts_with("line 3, column "));
+    assert!(error(&format!("{SAMPLE}{}\n{SAMPLE}", "[".repeat(100_000))).starts_with("line 5, "));
+}
+
+#[test]
+fn an_endless_line_is_refused() {
+    let error = Reader::new(std::io::repeat(b'x')).err().unwrap();
+    assert_eq!(error.to_string(), "line 1 is longer than the limit of 64 MB");
+}
