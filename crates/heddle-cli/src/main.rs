@@ -2,9 +2,13 @@
 
 mod check;
 mod model;
+mod replay;
+mod run_json;
+mod simulate;
 mod status;
 mod terminal;
 mod traces;
+mod view;
 
 use std::process::ExitCode;
 
@@ -31,6 +35,14 @@ enum Command {
     /// Search every state of a model, and decide every property that it states
     #[command(after_help = status::HELP)]
     Check(Box<check::Arguments>),
+    /// Make one run of a model, at random or step by step
+    #[command(after_help = "Exit status: 0 the run has no violation, 1 it has one, 2 bad input or usage.")]
+    Simulate(simulate::Arguments),
+    /// Show a saved run: its steps, its messages and its variables
+    #[command(
+        after_help = "Exit status: 0 the run has no violation, 1 it has one, 2 bad input, 3 inconclusive."
+    )]
+    Replay(replay::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -49,6 +61,8 @@ fn run() -> ExitCode {
     };
     let outcome: Result<Status, Problem> = match command {
         Command::Check(arguments) => check::run(&arguments, json),
+        Command::Simulate(arguments) => simulate::run(&arguments, json),
+        Command::Replay(arguments) => replay::run(&arguments, json),
     };
     outcome.map_or_else(|problem| problem.report(json), ExitCode::from)
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use heddle_check::story::Story;
 use heddle_check::story::recording::{self, Ending, Origin};
 
+pub const FOLDER: &str = "heddle-out";
 /// Two such parts and a number stay within the 255 bytes that file systems allow a name.
 const PART_BYTES: usize = 100;
 

@@ -20,7 +20,7 @@ pub struct Arguments {
     #[command(flatten)]
     pub input: model::Arguments,
     /// Save counterexamples in this folder
-    #[arg(long, value_name = "FOLDER", default_value = "heddle-out")]
+    #[arg(long, value_name = "FOLDER", default_value = crate::traces::FOLDER)]
     pub out: PathBuf,
 
     /// Assertions, deadlocks and run-time errors

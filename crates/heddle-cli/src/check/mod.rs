@@ -2,6 +2,8 @@
 
 mod answer;
 mod arguments;
+mod progress;
+mod text;
 
 use answer::{Answer, Subject};
 pub use arguments::Arguments;
@@ -9,11 +11,15 @@ use heddle_check::story::recording::{Ending, Origin};
 use heddle_check::{CheckError, Control, Report};
 use heddle_jit::Cranelift;
 use heddle_model::ModelSource;
+use progress::Progress;
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
+use text::Page;
 
 use crate::status::{Problem, Status, diagnostic_json};
+use crate::terminal::Stream;
 use crate::traces::Traces;
+use crate::view::Places;
 use crate::{model, terminal};
 
 pub fn run(arguments: &Arguments, json: bool) -> Result<Status, Problem> {
@@ -24,22 +30,26 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<Status, Problem> {
     let goals = arguments.goals(program.model())?;
     let subjects: Vec<Subject> = goals.iter().map(|goal| Subject::new(program.model(), *goal)).collect();
     let mut traces = Traces::new(&arguments.out, &input.model);
-    let (mut answers, mut printed) = (Vec::new(), Ok(()));
-    let checked =
-        heddle_check::check(&mut program, &goals, &settings, &control, Some(&Cranelift), &mut |report| {
-            let subject =
-                subjects.iter().find(|subject| subject.goal == report.goal).expect("it was asked for");
+    let file = input.model.to_string_lossy();
+    let page = Page::new(Places { model: &file }, &settings, &subjects);
+    let (mut answers, mut output) = (Vec::new(), Stream::default());
+    let checked = Progress::during(&control, settings.memory, |progress| {
+        let mut show = |report: Report| {
+            let subject = subjects.iter().find(|subject| subject.goal == report.goal).expect("it was asked");
             let answer = save(subject, report, &origin, &mut traces);
-            if !json && printed.is_ok() {
-                printed = terminal::print(&format!("{} {}\n", answer.status().name(), subject.name));
+            if !json {
+                output.write(&page.answer(&answer));
+                output.flush();
             }
             answers.push(answer);
-        });
+        };
+        let mut each = |report| progress.suspend(|| show(report));
+        heddle_check::check(&mut program, &goals, &settings, &control, Some(&Cranelift), &mut each)
+    });
     checked.map_err(|error| match error {
         CheckError::Source(diagnostic) => model::outgrown(&program, diagnostic),
         other => Problem::new(other.to_string()),
     })?;
-    printed?;
     answers.sort_by_key(|answer| goals.iter().position(|goal| *goal == answer.subject.goal));
     let status = answers.iter().map(Answer::status).max().expect("there is always a goal");
     if json {
@@ -49,8 +59,10 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<Status, Problem> {
             "properties": Vec::from_iter(answers.iter().map(Answer::json)),
             "diagnostics": Vec::from_iter(warnings),
         }))?;
+    } else {
+        output.write(&text::tally(&answers));
     }
-    Ok(status)
+    output.finish().map(|()| status)
 }
 
 /// The first signal ends the search, which then reports what it covered. A second ends the command.
