@@ -7,7 +7,7 @@ use heddle_model::analysis::Ranges;
 use heddle_model::code::Code;
 use heddle_model::generate::{Style, generate};
 use heddle_model::{
-    Layout, Location, LocationId, Model, Node, ProcessId, Site, Statement, StepId, VariableId,
+    Layout, Location, LocationId, Model, Node, ProcessId, Site, Statement, StepId, Storage, VariableId,
 };
 
 use super::peek::Peek;
@@ -105,16 +105,29 @@ impl<'a> Narrator<'a> {
         living
     }
 
+    /// Every element that `owner`, or else the model, declares.
+    pub(super) fn bindings(&self, state: &[u64], owner: Option<ProcessId>) -> impl Iterator<Item = Binding> {
+        let own = VariableId::each(&self.model.variables)
+            .filter(move |(_, each)| each.owner == owner && each.declared);
+        own.flat_map(move |(id, variable)| {
+            (0..variable.length).map(move |index| self.binding(state, (id, index)))
+        })
+    }
+
     pub(super) fn binding(&self, state: &[u64], (id, index): (VariableId, u32)) -> Binding {
         let variable = &self.model.variables[id];
         let name = match &variable.path[..] {
             [(name, None)] => name.as_str().into(),
             _ => variable.element_name(index).into(),
         };
+        let value = match &variable.storage {
+            Storage::Constant(values) => values[index as usize],
+            _ => self.layout.value(state, id, index),
+        };
         Binding {
             owner: variable.owner.map(|owner| self.actor(state, owner)),
             name,
-            value: Value::new(&variable.format, self.layout.value(state, id, index)),
+            value: Value::new(&variable.format, value),
         }
     }
 }

@@ -75,13 +75,6 @@ impl Step {
     }
 }
 
-impl Action {
-    /// Whether there is nothing to show: the user did not write it, and it had no visible effect.
-    pub fn is_silent(&self) -> bool {
-        self.site.text.is_empty() && self.changes.is_empty() && self.events.is_empty()
-    }
-}
-
 impl Binding {
     /// The name by which `reader` knows it: another process's local is `process[pid]:name`.
     pub fn name_for(&self, reader: Option<&Actor>) -> String {

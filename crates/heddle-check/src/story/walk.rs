@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 
 use heddle_model::stepper::{self, Move};
-use heddle_model::{Format, Note, ProcessId, StepId, VariableId};
+use heddle_model::{Format, Note, ProcessId, StepId};
 
 use super::cursor::{Cursor, Strike, choice_of, mover};
-use super::{Action, Actor, Event, Message, Narrator, Queue, Snapshot, Step, Value, print};
+use super::{Action, Actor, Binding, Event, Message, Narrator, Queue, Snapshot, Step, Value, print};
 use crate::Choice;
 
 pub(crate) struct Walk<'a> {
@@ -83,8 +83,8 @@ impl<'a> Walk<'a> {
         let (layout, before, after) = (&narrator.layout, &self.before, self.state());
         let mut changes = Vec::new();
         for (variable, elements) in &narrator.writes[step.index()] {
-            let remains =
-                narrator.model.variables[*variable].owner.is_none_or(|owner| narrator.exists(after, owner));
+            let remains = (narrator.model.variables[*variable].owner)
+                .is_none_or(|owner| narrator.exists(before, owner) && narrator.exists(after, owner));
             if remains && layout.may_differ(before, after, *variable) {
                 let differs = |index: &u32| {
                     layout.value(before, *variable, *index) != layout.value(after, *variable, *index)
@@ -92,6 +92,14 @@ impl<'a> Walk<'a> {
                 changes.extend(
                     elements.clone().filter(differs).map(|index| narrator.binding(after, (*variable, index))),
                 );
+            }
+        }
+        // Whether a new process's variable is stored or constant depends on the model's guesses,
+        // and a story must not.
+        for (note, _) in action.notes.iter().filter(|_| !self.cursor.abandoned) {
+            if let Note::Spawn(child) = narrator.model.notes[*note] {
+                let is_set = |each: &Binding| !matches!(each.value, Value::Number(0) | Value::Boolean(false));
+                changes.extend(narrator.bindings(after, Some(child)).filter(is_set));
             }
         }
         Action { process, site: narrator.site(step).clone(), changes, events }
@@ -153,13 +161,7 @@ impl<'a> Walk<'a> {
         let living = narrator.living(state);
         let mut snapshot = Snapshot::default();
         for owner in std::iter::once(None).chain(living.iter().copied().map(Some)) {
-            for (id, variable) in VariableId::each(&narrator.model.variables) {
-                if variable.owner == owner && variable.declared && variable.in_state() {
-                    snapshot
-                        .variables
-                        .extend((0..variable.length).map(|index| narrator.binding(state, (id, index))));
-                }
-            }
+            snapshot.variables.extend(narrator.bindings(state, owner));
             let own =
                 narrator.model.channels.iter().enumerate().filter(|(_, channel)| channel.owner == owner);
             snapshot.channels.extend(own.filter_map(|(index, _)| self.queue(index)));

@@ -8,9 +8,9 @@ mod text;
 use answer::{Answer, Subject};
 pub use arguments::Arguments;
 use heddle_check::story::recording::{Ending, Origin};
-use heddle_check::{CheckError, Control, Report};
+use heddle_check::{CheckError, Control, Goal, Report};
 use heddle_jit::Cranelift;
-use heddle_model::ModelSource;
+use heddle_model::{Model, ModelSource};
 use progress::Progress;
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -28,6 +28,7 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<Status, Problem> {
     let input = &arguments.input;
     let mut program = model::read(&input.model, &input.options(model::questions(&origin)))?;
     let goals = arguments.goals(program.model())?;
+    warn_of_missing_labels(program.model(), &goals);
     let subjects: Vec<Subject> = goals.iter().map(|goal| Subject::new(program.model(), *goal)).collect();
     let mut traces = Traces::new(&arguments.out, &input.model);
     let file = input.model.to_string_lossy();
@@ -63,6 +64,16 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<Status, Problem> {
         output.write(&text::tally(&answers));
     }
     output.finish().map(|()| status)
+}
+
+fn warn_of_missing_labels(model: &Model, goals: &[Goal]) {
+    let stated = heddle_check::goals(model);
+    for goal in goals.iter().filter(|goal| !stated.contains(goal)) {
+        terminal::warn(match goal {
+            Goal::Progress => "the model has no progress label, so every cycle is a violation",
+            _ => "the model has no accept label, so no cycle can pass one",
+        });
+    }
 }
 
 /// The first signal ends the search, which then reports what it covered. A second ends the command.

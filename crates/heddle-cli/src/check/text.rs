@@ -71,7 +71,7 @@ impl<'a> Page<'a> {
             (Kind::Reachable, Status::Fail) if violations.is_empty() => format!("{formula} is never true"),
             (Kind::AlwaysReachable, Status::Pass) => format!("{formula} can always still become true"),
             (Kind::Reachable | Kind::AlwaysReachable, _) => formula,
-            (_, Status::Inconclusive) => "nothing found so far".to_owned(),
+            (_, Status::Inconclusive) => "no violation found".to_owned(),
             (Kind::Safety, Status::Pass) => "no failed assertion, deadlock or run-time error".to_owned(),
             (Kind::Never, Status::Pass) => format!("no {fair}run matches the claim"),
             (Kind::Accept, Status::Pass) => format!("no {fair}cycle passes an accept label"),
@@ -149,6 +149,7 @@ impl<'a> Page<'a> {
             Limit::Interrupted => ("Interrupted".to_owned(), ""),
         };
         let covered = match report.depth {
+            _ if report.transitions == 0 => " before this search could begin".to_owned(),
             _ if !report.violations.is_empty() => ", so there may be more violations".to_owned(),
             0 => String::new(),
             depth => format!(

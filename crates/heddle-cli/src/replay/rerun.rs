@@ -89,19 +89,17 @@ impl Rerun {
         if steps < self.steps().len() {
             return Ok(self.concluded(&Conclusion::Unfinished, steps));
         }
-        let Some(Made { fit, course, steps: made, .. }) = &self.made else { return Ok(self.as_recorded()) };
-        let changed = self.recording.steps.iter().zip(made).position(|(old, new)| !same_effect(old, new));
-        let by_property = matches!(course.conclusion, Conclusion::Cycle { .. } | Conclusion::Standstill(_));
-        Ok(match (fit, changed) {
+        let Some(made @ Made { fit, course, .. }) = &self.made else { return Ok(self.as_recorded()) };
+        // These endings are violations only by a property's word, and a replay evaluates none.
+        let by_property = matches!(fit, Fit::Steps) && self.recording.ending.is_some()
+            || matches!(course.conclusion, Conclusion::Cycle { .. } | Conclusion::Standstill(_));
+        Ok(match (fit, made.edit(&self.recording).filter(|_| by_property)) {
             (Fit::Stuck(candidates), _) => {
                 let offers = candidates.iter().take(CANDIDATES).map(|each| candidate(self.places(), each));
                 return Err(self.misfit(steps, offers.collect()));
             }
-            (Fit::Steps | Fit::Whole, Some(index)) if by_property || matches!(fit, Fit::Steps) => {
-                let text = format!(
-                    "  The model has changed: step {} has another effect now. Run `heddle check` for a verdict.\n",
-                    index + 1
-                );
+            (_, Some(edit)) => {
+                let text = format!("  The model has changed: {edit}. Run `heddle check` for a verdict.\n");
                 Outcome { status: Status::Inconclusive, ending: None, text }
             }
             (Fit::Steps, _) => self.as_recorded(),
@@ -164,6 +162,18 @@ impl Rerun {
             ),
         };
         Diagnostic::error(None, message).with_help(help).into()
+    }
+}
+
+impl Made {
+    /// A difference from the recording that could change a property's verdict.
+    fn edit(&self, Recording { origin, steps, .. }: &Recording) -> Option<String> {
+        if let Some(index) = steps.iter().zip(&self.steps).position(|(old, new)| !same_effect(old, new)) {
+            return Some(format!("step {} is not what it was", index + 1));
+        }
+        let (model, formula) = (self.program.model(), origin.formula.as_ref()?);
+        let mut formulas = model.properties.iter().map(|property| &model.sites[property.site].text);
+        (!formulas.any(|text| text == formula)).then(|| "it no longer states this formula".to_owned())
     }
 }
 

@@ -75,11 +75,13 @@ fn rows(steps: &[Step]) -> Vec<Row<'_>> {
                 let (from, caption) = match event {
                     Event::Send(message) if step.partner.is_none() => {
                         sent.insert(message.id, number);
-                        (None, format!("{} is sent", carried(message)))
+                        (None, format!("send {}", carried(message)))
                     }
                     Event::Receive { message, .. } => {
-                        let since = sent.get(&message.id).map(|step| format!(", sent in step {step}"));
-                        (message.sender.as_ref(), carried(message) + &since.unwrap_or_default())
+                        let since = sent
+                            .get(&message.id)
+                            .map(|step| format!("receive {} (from step {step})", carried(message)));
+                        (message.sender.as_ref(), since.unwrap_or_else(|| carried(message)))
                     }
                     _ => continue,
                 };
@@ -92,9 +94,10 @@ fn rows(steps: &[Step]) -> Vec<Row<'_>> {
 
 fn draw(line: &mut [char], from: Option<usize>, to: usize) {
     let Some(from) = from else { return line[to] = '●' };
-    line[from.min(to) + 1..from.max(to).max(to + 1)].fill('─');
+    line[from.min(to)..from.max(to)].fill('─');
+    line[to] = '│';
     match from.cmp(&to) {
-        std::cmp::Ordering::Less => (line[from], line[to - 1], line[to]) = ('├', '▶', '│'),
+        std::cmp::Ordering::Less => (line[from], line[to - 1]) = ('├', '▶'),
         std::cmp::Ordering::Greater => (line[from], line[to + 1]) = ('┤', '◀'),
         std::cmp::Ordering::Equal => (line[to + 1], line[to + 2]) = ('◀', '╯'),
     }

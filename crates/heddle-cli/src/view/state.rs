@@ -1,6 +1,6 @@
 //! Variables, channels and whole states.
 
-use heddle_check::story::{Actor, Binding, Queue, Snapshot};
+use heddle_check::story::{Actor, Binding, Message, Queue, Snapshot};
 use unicode_width::UnicodeWidthStr;
 
 use super::words::list;
@@ -14,8 +14,8 @@ const BRIEF_LINES: usize = 16;
 const LINE_WIDTH: usize = 100;
 
 /// `x = 1, P[2]:y = 0`, where the locals of `reader` go by their bare names.
-pub fn bindings(bindings: &[Binding], reader: Option<&Actor>) -> String {
-    plain(list(bindings.iter().map(|each| format!("{} = {}", each.name_for(reader), each.value)), NAMED))
+pub fn bindings<'a>(bindings: impl IntoIterator<Item = &'a Binding>, reader: Option<&Actor>) -> String {
+    plain(list(bindings.into_iter().map(|each| format!("{} = {}", each.name_for(reader), each.value)), NAMED))
 }
 
 /// Why an operation on it may block.
@@ -29,12 +29,13 @@ pub fn channel(queue: &Queue) -> String {
     })
 }
 
+/// In brackets, unless there is just one.
+pub fn fields(message: &Message) -> String {
+    if message.fields.len() == 1 { message.to_string() } else { format!("({message})") }
+}
+
 fn contents(queue: &Queue, most: usize) -> String {
-    let messages = queue.messages.iter().map(|message| match message.fields.len() {
-        1 => message.to_string(),
-        _ => format!("({message})"),
-    });
-    format!("[{}]", list(messages, most))
+    format!("[{}]", list(queue.messages.iter().map(fields), most))
 }
 
 /// The globals, the channels that hold something, and each process's place and locals.
@@ -48,7 +49,10 @@ pub fn snapshot(places: Places, state: &Snapshot, brief: bool) -> String {
     let mut groups = vec![("globals".to_owned(), FAINT, of(None)), ("channels".to_owned(), FAINT, filled)];
     groups.retain(|(.., items)| !items.is_empty());
     for (process, site) in &state.processes {
-        let place = site.iter().map(|site| format!("at {}", places.phrase(site)));
+        let place = site.iter().map(|site| match &*site.text {
+            "}" => "finished".to_owned(),
+            _ => format!("at {}", places.phrase(site)),
+        });
         groups.push((plain(process), colour(process), place.chain(of(Some(process))).collect()));
     }
     let width = groups.iter().map(|(label, ..)| label.width()).max().unwrap_or(0);

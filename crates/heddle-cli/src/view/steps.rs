@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use heddle_check::story::{Action, Candidate, Event, Message, Step};
+use heddle_check::story::{Action, Actor, Candidate, Event, Message, Step};
 use heddle_model::{Model, Site};
 use unicode_width::UnicodeWidthStr;
 
-use super::state::bindings;
+use super::state::{bindings, fields};
 use super::words::count;
 use super::{FAINT, Places, STRONG, UNSURE, actor, colour, padded, plain, styled};
 
@@ -15,8 +15,8 @@ const STATEMENT_WIDTH: usize = 44;
 /// The steps kept at the start and the end of a stretch that is too long to show.
 const HEAD: usize = 10;
 const TAIL: usize = 30;
-/// To leave out fewer than this would save nothing.
-const LEAST_ELIDED: usize = 10;
+/// To leave out fewer than this is not worth the gap in the story.
+const LEAST_ELIDED: usize = 30;
 
 pub struct Table<'a> {
     places: Places<'a>,
@@ -78,7 +78,7 @@ impl<'a> Table<'a> {
         let number = styled(FAINT, format!("{number:>0$}", self.number));
         let process = styled(colour(&action.process), padded(&plain(&action.process), self.process));
         let line = styled(FAINT, format!("{:>1$}", self.places.brief(&action.site), self.line));
-        let statement = plain(&action.site.text);
+        let statement = statement(&action.site);
         let rest = match effect(action) {
             effect if effect.is_empty() => statement,
             effect => format!("{}  {}", padded(&statement, self.statement), styled(STRONG, effect)),
@@ -127,31 +127,43 @@ fn kept(part: Range<usize>, elide: bool) -> [Range<usize>; 2] {
     }
 }
 
+/// The end of a block can be a step, though nothing is written there.
+fn statement(site: &Site) -> String {
+    if site.text.is_empty() && site.line > 0 { "(moves on)".to_owned() } else { plain(&site.text) }
+}
+
 fn effect(action: &Action) -> String {
+    let changes_of = |child: Option<&Actor>| {
+        let newborn = |owner: &&Actor| action.events.contains(&Event::Spawn((*owner).clone()));
+        let own = action.changes.iter().filter(|change| change.owner.as_ref().filter(newborn) == child);
+        Some(bindings(own, child.or(Some(&action.process)))).filter(|text| !text.is_empty())
+    };
     let events = action.events.iter().map(|event| match event {
         Event::Send(message) => format!("sends {}", carried(message)),
         Event::Receive { message, keep } => {
             let sender = message.sender.as_ref().map(|sender| format!(" from {sender}")).unwrap_or_default();
             format!("{} {}{sender}", if *keep { "copies" } else { "receives" }, carried(message))
         }
-        Event::Spawn(child) => format!("starts {child}"),
+        Event::Spawn(child) => match changes_of(Some(child)) {
+            Some(values) => format!("starts {child} with {values}"),
+            None => format!("starts {child}"),
+        },
         Event::Exit => "ends".to_owned(),
         Event::Print(output) => format!("prints {:?}", output.strip_suffix('\n').unwrap_or(output)),
     });
-    let changes = (!action.changes.is_empty()).then(|| bindings(&action.changes, Some(&action.process)));
-    plain(events.chain(changes).collect::<Vec<_>>().join("; "))
+    plain(events.chain(changes_of(None)).collect::<Vec<_>>().join("; "))
 }
 
 /// A step that could be taken.
 pub fn candidate(places: Places, Candidate(parts): &Candidate) -> String {
     let parts = parts
         .iter()
-        .map(|(process, site)| format!("{}, {}: {}", actor(process), places.phrase(site), plain(&site.text)));
+        .map(|(process, site)| format!("{}, {}: {}", actor(process), places.phrase(site), statement(site)));
     parts.collect::<Vec<_>>().join("  with ")
 }
 
 /// `(ack,1) on link`.
 pub fn carried(message: &Message) -> String {
-    let fields = if message.fields.len() == 1 { message.to_string() } else { format!("({message})") };
+    let fields = fields(message);
     if message.channel.is_empty() { fields } else { format!("{fields} on {}", message.channel) }
 }

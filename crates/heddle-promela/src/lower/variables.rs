@@ -85,7 +85,8 @@ impl Lowerer<'_> {
             };
             let is_constant = matches!(storage, Storage::Constant(_));
             let (width, format) = (leaf.scalar.width, leaf.scalar.format.clone());
-            let declared = origin != Origin::Counter && !is_constant;
+            // A name that always means the same channel has no value worth showing.
+            let declared = origin != Origin::Counter && !(fixed && leaf.scalar.is_channel);
             let variable = Variable {
                 path: leaf.path.clone(),
                 owner,
