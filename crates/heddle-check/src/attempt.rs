@@ -75,7 +75,8 @@ impl Attempt<'_> {
         let mut model = observed.model.clone();
         let matters = |(id, fault): (FaultId, &Fault)| {
             strict && fault.kind == FaultKind::Runtime
-                || goals.iter().any(|&goal| concerns(&model, goal, Ending::Fault(id)))
+                || (self.settings.assertions || fault.kind != FaultKind::Assertion)
+                    && goals.iter().any(|&goal| concerns(&model, goal, Ending::Fault(id)))
         };
         let faults: Vec<Option<usize>> =
             FaultId::each(&model.faults).map(|fault| matters(fault).then_some(0)).collect();
@@ -88,7 +89,8 @@ impl Attempt<'_> {
         }
         let layout = Layout::new(&model, &Ranges::inferred(&model));
         let Self { settings, control, compiler } = self;
-        let (deadlock, shape) = (goals.contains(&Goal::Safety).then_some(0), observed.shape);
+        let (deadlock, shape) =
+            ((settings.deadlocks && goals.contains(&Goal::Safety)).then_some(0), observed.shape);
         let outcome = search(&Job {
             model: &model,
             layout: &layout,
@@ -131,7 +133,7 @@ fn concerns(model: &Model, goal: Goal, ending: Ending) -> bool {
     }
 }
 
-fn kind(model: &Model, ending: Ending) -> ViolationKind {
+pub fn kind(model: &Model, ending: Ending) -> ViolationKind {
     match ending {
         Ending::Fault(fault) => match model.faults[fault].kind {
             FaultKind::Assertion | FaultKind::Trace => ViolationKind::Assertion,

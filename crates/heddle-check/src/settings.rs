@@ -15,6 +15,10 @@ pub struct Settings {
     pub keep_going: bool,
     /// Count only cycles in which no process stays enabled without ever moving.
     pub fair: bool,
+    /// Whether a deadlock is a violation of safety.
+    pub deadlocks: bool,
+    /// Whether a failed assertion is.
+    pub assertions: bool,
     pub lossy: Option<Lossy>,
     pub seed: u64,
 }
@@ -50,6 +54,8 @@ impl Default for Settings {
             reduce: true,
             keep_going: false,
             fair: false,
+            deadlocks: true,
+            assertions: true,
             lossy: None,
             seed: 0,
         }

@@ -149,6 +149,9 @@ pub struct Location {
     /// In the middle of an indivisible step. The process never blocks here, nothing gates it,
     /// and `Timeout` keeps its value.
     pub inside_step: bool,
+    /// It stands before one simple statement, and not before a choice, a block or a condition.
+    pub plain: bool,
+    pub labelled: bool,
     pub marks: Marks,
     /// Variables that are set to zero when the process comes to rest here.
     pub dead: Vec<VariableId>,

@@ -3,7 +3,7 @@
 
 use heddle_model::code::FunctionId;
 use heddle_model::machine::{Compiled, Frame, Header, Records};
-use heddle_model::{FaultId, Interpreter, Machine, StepId};
+use heddle_model::{FaultId, Interpreter, Machine, ProcessId, StepId};
 
 use super::atomic::Tangle;
 use super::context::Context;
@@ -131,6 +131,36 @@ impl<'a> Expander<'a> {
         } else {
             self.move_both(state, records)
         }
+    }
+
+    /// Appends one process's successors, in the order of its text as far as `steps` resumptions
+    /// go. A process that cannot move leads to the state itself.
+    pub fn expand_process(
+        &mut self,
+        state: &[u64],
+        process: ProcessId,
+        steps: usize,
+        records: &mut Records,
+    ) -> Result<(), Limit> {
+        let (stride, mut at) = (records.stride(), records.used);
+        self.runner.frame.set_timeout(false);
+        self.runner.call(self.runner.context.code().entries.resume[process.index()], state, records);
+        for _ in 0..steps {
+            while at < records.used && Header::is_finished(records.words[at]) {
+                at += stride;
+            }
+            if at == records.used {
+                break;
+            }
+            self.current.copy_from_slice(&records.words[at..at + stride]);
+            records.words.copy_within(at + stride..records.used, at);
+            records.used -= stride;
+            let before = records.used;
+            self.runner.resume(&self.current, records);
+            let end = records.used;
+            records.words[at..end].rotate_right(end - before);
+        }
+        self.settle(records, at).map(|_| ())
     }
 
     /// Gives just the successors of a state that has been expanded before.

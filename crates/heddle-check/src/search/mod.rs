@@ -11,6 +11,7 @@ mod lossy;
 mod parties;
 mod queue;
 mod recorder;
+pub mod scenarios;
 mod scouts;
 mod shorten;
 mod sieve;

@@ -1,6 +1,7 @@
 //! Turns a path of stored states into the choices that make it, by searching between each state
 //! and the next, one transition at a time.
 
+use heddle_model::code::Code;
 use heddle_model::generate::{Style, generate};
 use heddle_model::stepper::{Move, Position, Stepper};
 use heddle_model::{FaultId, ProcessId, StepId};
@@ -25,8 +26,8 @@ pub fn trace_all(
     if finds.is_empty() {
         return Vec::new();
     }
-    let code = generate(context.job.model, context.job.layout, Style::Stepwise);
-    let mut tracer = Tracer { context, stepper: Stepper::new(context.job.model, &code), choices: Vec::new() };
+    let code = stepwise_code(context);
+    let mut tracer = Tracer::new(context, &code);
     let trace = |Find { question, event, place, mut cycle }| {
         let path = match place {
             Place::Setup => Vec::new(),
@@ -47,14 +48,18 @@ pub fn trace_all(
     finds.into_iter().map(trace).collect()
 }
 
-struct Tracer<'a> {
+pub fn stepwise_code(context: &Context) -> Code {
+    generate(context.job.model, context.job.layout, Style::Stepwise)
+}
+
+pub struct Tracer<'a> {
     context: &'a Context<'a>,
-    stepper: Stepper<'a>,
-    choices: Vec<Choice>,
+    pub stepper: Stepper<'a>,
+    pub choices: Vec<Choice>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Goal<'a> {
+pub enum Goal<'a> {
     /// The next stored state, by a move in which the process takes part.
     State(&'a [u64], Option<ProcessId>),
     Event(Event),
@@ -123,7 +128,11 @@ impl Hop {
     }
 }
 
-impl Tracer<'_> {
+impl<'a> Tracer<'a> {
+    pub fn new(context: &'a Context<'a>, code: &'a Code) -> Self {
+        Self { context, stepper: Stepper::new(context.job.model, code), choices: Vec::new() }
+    }
+
     fn trace(
         &mut self,
         path: &[Vec<u64>],
@@ -156,7 +165,7 @@ impl Tracer<'_> {
 
     /// Appends the fewest choices that meet the goal. If they end in a loop inside an atomic
     /// sequence, so does the run.
-    fn cross(&mut self, state: &[u64], goal: Goal) -> Result<Option<Ending>, Limit> {
+    pub fn cross(&mut self, state: &[u64], goal: Goal) -> Result<Option<Ending>, Limit> {
         let (context, mut hop) = (self.context, Hop::default());
         let model = context.job.model;
         let mover = if let Goal::State(_, mover) = goal { mover } else { None };
@@ -229,7 +238,7 @@ impl Tracer<'_> {
     }
 
     /// The statements of a move from this state, with fused transitions spelled out.
-    fn choices_of(&self, state: &[u64], step: &Move) -> Vec<Choice> {
+    pub fn choices_of(&self, state: &[u64], step: &Move) -> Vec<Choice> {
         let (model, layout) = (self.context.job.model, self.context.job.layout);
         let later_steps = |first: StepId| {
             let process = model.steps[first].process;
@@ -244,7 +253,7 @@ impl Tracer<'_> {
     }
 
     /// Drops the statements of a fused transition that come after the one with the fault.
-    fn end_at(&self, fault: FaultId, choices: &mut Vec<Choice>) {
+    pub fn end_at(&self, fault: FaultId, choices: &mut Vec<Choice>) {
         let model = self.context.job.model;
         let strikes = |choice: &Choice| model.steps[choice.step].site == model.faults[fault].site;
         if let Some(last) = choices.iter().rposition(strikes) {

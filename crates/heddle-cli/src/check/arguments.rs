@@ -100,6 +100,7 @@ impl Arguments {
             fair: self.fair,
             lossy: lossy.or(self.swarm.map(Lossy::Swarm)),
             seed: self.seed,
+            ..machine
         }
     }
 

@@ -145,6 +145,8 @@ impl Lowerer<'_> {
             transitions,
             site: Some(self.here.site),
             inside_step: element.indivisible.is_some(),
+            plain: element.is_plain(),
+            labelled: element.labelled,
             marks,
             dead: Vec::new(),
         };

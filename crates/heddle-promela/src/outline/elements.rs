@@ -71,6 +71,17 @@ pub struct Elements {
     pub labels: FxHashMap<String, Vec<(usize, usize)>>,
 }
 
+impl Element {
+    /// Whether it is a simple statement of a kind that cannot block.
+    pub fn is_plain(&self) -> bool {
+        use StatementKind::{Assert, Assign, Printf, Printm};
+        matches!(
+            self.kind,
+            Kind::Declare(_) | Kind::Jump | Kind::Action(Assign(..) | Assert(_) | Printf { .. } | Printm(_))
+        )
+    }
+}
+
 impl Elements {
     /// Follows jumps from `to`, for a step that is `exclusive` or not. Gives the element at which
     /// the process stops, and whether it is exclusive there.
