@@ -4,11 +4,13 @@
 //! proctype. `lower` then writes each process instance's transitions, on the guesses of `census`.
 
 mod census;
+mod formula;
 mod lower;
 mod outline;
 mod program;
 pub mod syntax;
 
+pub use formula::formula;
 pub use program::{Options, Program, Question, Refusal};
 
 type Fallible<T = ()> = Result<T, syntax::Diagnostic>;

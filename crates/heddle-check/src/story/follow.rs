@@ -100,6 +100,16 @@ impl Narrator<'_> {
         self.tell(&course.choices[..steps.min(course.steps())], |_| Ok(conclusion))
             .expect("the same choices are executable on the same model")
     }
+
+    /// The state after each step of the story.
+    pub fn states(&self, course: &Course) -> impl Iterator<Item = Snapshot> {
+        let mut walk = Walk::new(self);
+        course.choices.iter().enumerate().map_while(move |(position, choice)| {
+            let (moves, index) = walk.cursor.find(*choice, position).ok()?;
+            walk.take(moves, index);
+            Some(walk.snapshot())
+        })
+    }
 }
 
 impl Walk<'_> {

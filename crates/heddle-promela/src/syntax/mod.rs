@@ -53,7 +53,16 @@ pub fn parse_text(name: &str, text: &[u8], input: &Input) -> Parsed {
 /// The model as one text that needs no other file and no defines. Its line markers keep the
 /// original file names and lines.
 pub fn preprocess_file(path: &Path, input: &Input) -> (Sources, Result<String, Vec<Diagnostic>>) {
-    let preprocessed = preprocess(Root::File(path), input);
+    flatten(Root::File(path), input)
+}
+
+/// The same for `text`, as if it were the file at the path `name`.
+pub fn preprocess_text(name: &str, text: &[u8], input: &Input) -> (Sources, Result<String, Vec<Diagnostic>>) {
+    flatten(Root::Text { name, text }, input)
+}
+
+fn flatten(root: Root, input: &Input) -> (Sources, Result<String, Vec<Diagnostic>>) {
+    let preprocessed = preprocess(root, input);
     let text = if preprocessed.report.has_errors() {
         Err(preprocessed.report.into_diagnostics())
     } else {
