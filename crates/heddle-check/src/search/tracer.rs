@@ -4,7 +4,7 @@
 use heddle_model::code::Code;
 use heddle_model::generate::{Style, generate};
 use heddle_model::stepper::{Move, Position, Stepper};
-use heddle_model::{FaultId, ProcessId, StepId};
+use heddle_model::{FaultId, ProcessId, Role, StepId};
 use rustc_hash::FxHashMap;
 
 use super::Shape;
@@ -243,7 +243,10 @@ impl<'a> Tracer<'a> {
         let later_steps = |first: StepId| {
             let process = model.steps[first].process;
             let location = &model.processes[process].locations[layout.location(state, process)];
-            let transition = location.transitions.iter().find(|transition| transition.steps[0] == first);
+            // A channel operation may have one transition for a buffer and one for a handshake.
+            let transition = location.transitions.iter().find(|transition| {
+                transition.steps[0] == first && (transition.role == Role::Alone) == (step.actions.len() == 1)
+            });
             &transition.expect("the move began at this location").steps[1..]
         };
         let mut firsts = step.steps();

@@ -129,7 +129,7 @@ fn kept(part: Range<usize>, elide: bool) -> [Range<usize>; 2] {
 
 /// The end of a block can be a step, though nothing is written there.
 fn statement(site: &Site) -> String {
-    if site.text.is_empty() && site.line > 0 { "(moves on)".to_owned() } else { plain(&site.text) }
+    if site.text.is_empty() { "(moves on)".to_owned() } else { plain(&site.text) }
 }
 
 fn effect(action: &Action) -> String {

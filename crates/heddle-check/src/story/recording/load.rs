@@ -25,8 +25,8 @@ struct Names {
     actors: FxHashMap<String, Actor>,
     sites: FxHashMap<(String, String), Arc<Site>>,
     messages: FxHashMap<String, u64>,
-    /// Who sent each message, by its number less one.
-    senders: Vec<Option<Actor>>,
+    /// Each message as it was sent, by its number less one.
+    sent: Vec<Option<Message>>,
 }
 
 pub fn load(input: impl Read) -> Result<Recording, LoadError> {
@@ -51,7 +51,7 @@ pub fn load(input: impl Read) -> Result<Recording, LoadError> {
     lines.sort_by_key(|(number, receives, ..)| (*number, *receives));
     let (mut steps, mut latest) = (Vec::<Step>::new(), None);
     for (number, _, option, mut action) in lines {
-        names.name_sender(&mut action);
+        names.complete_receive(&mut action);
         match steps.last_mut().filter(|_| latest == Some(number)) {
             Some(step) => join(step, action, option),
             None => steps.push(Step { action, partner: None, option }),
@@ -86,7 +86,7 @@ impl Names {
         let event = match &line.kind {
             Kind::Send => {
                 let message = Message { sender: Some(process.clone()), ..self.message(&line) };
-                self.senders[message.id as usize - 1].clone_from(&message.sender);
+                self.sent[message.id as usize - 1] = Some(message.clone());
                 Some(Event::Send(message))
             }
             Kind::Receive => {
@@ -102,9 +102,7 @@ impl Names {
         let changes = changes.map(|(name, json)| self.binding(name, json)).collect();
         let text = match (line.more.get_mut("text").map(Json::take), line.kind) {
             (Some(Json::String(text)), _) => text,
-            (_, Kind::Other(kind)) => kind,
-            (_, Kind::Step) => "step".to_owned(),
-            _ => String::new(),
+            (_, kind) => serde_json::json!(kind).as_str().unwrap_or_default().to_owned(),
         };
         let place = self.sites.entry((line.at.unwrap_or_default(), text));
         let site = place.or_insert_with_key(|(at, text)| Arc::new(site(at, text.clone()))).clone();
@@ -130,9 +128,9 @@ impl Names {
     }
 
     fn message(&mut self, line: &trace::Event) -> Message {
-        let fresh = self.senders.len() as u64 + 1;
+        let fresh = self.sent.len() as u64 + 1;
         let id = line.id.as_ref().map_or(fresh, |id| *self.messages.entry(id.clone()).or_insert(fresh));
-        self.senders.resize(self.senders.len().max(id as usize), None);
+        self.sent.resize(self.sent.len().max(id as usize), None);
         let mut fields: Vec<Value> = match &line.data {
             Some(Json::Array(fields)) => fields.iter().map(value).collect(),
             data => data.iter().map(value).collect(),
@@ -145,10 +143,16 @@ impl Names {
         Message { id, sender, channel: line.channel.as_deref().unwrap_or_default().into(), fields }
     }
 
-    /// A receive need not say who sent its message.
-    fn name_sender(&self, action: &mut Action) {
-        if let Some(Event::Receive { message, .. }) = action.events.first_mut() {
-            message.sender = self.senders[message.id as usize - 1].clone().or(message.sender.take());
+    /// A receive need not repeat what its send says.
+    fn complete_receive(&self, action: &mut Action) {
+        let Some(Event::Receive { message, .. }) = action.events.first_mut() else { return };
+        let Some(sent) = &self.sent[message.id as usize - 1] else { return };
+        message.sender.clone_from(&sent.sender);
+        if message.fields.is_empty() {
+            message.fields.clone_from(&sent.fields);
+        }
+        if message.channel.is_empty() {
+            message.channel = sent.channel.clone();
         }
     }
 }
