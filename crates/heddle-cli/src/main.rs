@@ -13,6 +13,7 @@ mod view;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use heddle_spin::Host;
 
 use crate::status::{Problem, Status};
 
@@ -43,6 +44,8 @@ enum Command {
         after_help = "Exit status: 0 the run has no violation, 1 it has one, 2 bad input, 3 inconclusive."
     )]
     Replay(replay::Arguments),
+    /// Take Spin's command line, as this program also does when it is linked as `spin`
+    Spin,
 }
 
 fn main() -> ExitCode {
@@ -55,6 +58,13 @@ fn main() -> ExitCode {
 }
 
 fn run() -> ExitCode {
+    // Spin's arguments never reach clap, which would take `--` and `--json` for its own.
+    let mut words = std::env::args_os();
+    let is_linked = words.next().is_some_and(|program| heddle_spin::is_named_spin(program.as_ref()));
+    if is_linked || words.next().is_some_and(|command| command == "spin") {
+        let host = Host { compiler: &heddle_jit::Cranelift, catch_interrupts: check::stop_on_signals };
+        return heddle_spin::run(words, &host);
+    }
     let Arguments { command, json } = match Arguments::try_parse() {
         Ok(arguments) => arguments,
         Err(error) => return status::usage(&error, asks_for_json()),
@@ -63,6 +73,7 @@ fn run() -> ExitCode {
         Command::Check(arguments) => check::run(&arguments, json),
         Command::Simulate(arguments) => simulate::run(&arguments, json),
         Command::Replay(arguments) => replay::run(&arguments, json),
+        Command::Spin => Err(Problem::new("`spin` must be the first argument, and has no JSON form")),
     };
     outcome.map_or_else(|problem| problem.report(json), ExitCode::from)
 }

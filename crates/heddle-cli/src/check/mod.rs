@@ -77,7 +77,7 @@ fn warn_of_missing_labels(model: &Model, goals: &[Goal]) {
 }
 
 /// The first signal ends the search, which then reports what it covered. A second ends the command.
-fn stop_on_signals(control: &Control) -> std::io::Result<()> {
+pub fn stop_on_signals(control: &Control) -> std::io::Result<()> {
     for signal in [SIGINT, SIGTERM] {
         let code = Status::Inconclusive.code().into();
         signal_hook::flag::register_conditional_shutdown(signal, code, control.interrupted.clone())?;
