@@ -140,7 +140,7 @@ impl Observed {
                     if literal.positive { atom } else { !atom }
                 };
                 let guard = Expr::any(edge.condition.iter().map(|cube| Expr::all(cube.iter().map(literal))));
-                let step = StepId::push(&mut model.steps, Step { process, site });
+                let step = StepId::push(&mut model.steps, Step { process, site, names_global: true });
                 match automaton.accepts_everything_from(edge.target) {
                     true => {
                         Transition::new(step, guard, vec![Statement::Report(violated)], LocationId::ABSENT)

@@ -152,6 +152,8 @@ pub struct Location {
     /// It stands before one simple statement, and not before a choice, a block or a condition.
     pub plain: bool,
     pub labelled: bool,
+    /// Whether any statement here does, including one that can never run and has no transition.
+    pub names_global: bool,
     pub marks: Marks,
     /// Variables that are set to zero when the process comes to rest here.
     pub dead: Vec<VariableId>,
@@ -214,6 +216,8 @@ pub struct Site {
 pub struct Step {
     pub process: ProcessId,
     pub site: SiteId,
+    /// Its text names a global variable, although that may have been folded into a constant.
+    pub names_global: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -74,6 +74,7 @@ struct Here {
     moment: Moment,
     site: SiteId,
     may_spawn: bool,
+    names_global: bool,
 }
 
 /// Gives nothing if there are errors, which go to the report.
@@ -107,7 +108,13 @@ impl<'a> Lowerer<'a> {
             instances: Vec::new(),
             channels: Channels::default(),
             monitor: None,
-            here: Here { process: None, moment: Moment::MAX - 1, site: SiteId(0), may_spawn: false },
+            here: Here {
+                process: None,
+                moment: Moment::MAX - 1,
+                site: SiteId(0),
+                may_spawn: false,
+                names_global: false,
+            },
             population: VariableId(0),
             last_mover: None,
             has_priorities,
@@ -182,7 +189,8 @@ impl<'a> Lowerer<'a> {
     }
 
     fn move_to(&mut self, process: Option<ProcessId>, moment: Moment, span: Span, text: &str) {
-        self.here = Here { process, moment, site: self.site(span, text), may_spawn: false };
+        self.here =
+            Here { process, moment, site: self.site(span, text), may_spawn: false, names_global: false };
     }
 
     fn fault(&mut self, kind: FaultKind, message: impl Into<String>) -> FaultId {

@@ -117,6 +117,8 @@ impl<'a> Lowerer<'a> {
             );
         }
         let (symbol, variables) = self.find(&reference.path[0].name)?;
+        self.here.names_global |=
+            variables.iter().any(|&each| self.output.model.variables[each].owner.is_none());
         self.select(symbol, variables, reference)
     }
 

@@ -74,7 +74,8 @@ impl Lowerer<'_> {
     }
 
     fn step(&mut self, process: ProcessId) -> StepId {
-        StepId::push(&mut self.output.model.steps, Step { process, site: self.here.site })
+        let step = Step { process, site: self.here.site, names_global: self.here.names_global };
+        StepId::push(&mut self.output.model.steps, step)
     }
 
     fn gates(&mut self, process: ProcessId, template: &Template) -> Fallible<(Expr, Expr)> {
@@ -105,6 +106,7 @@ impl Lowerer<'_> {
         actions: Vec<Action>,
     ) -> Fallible<Location> {
         let (elements, is_claim) = (&template.elements.all, template.role == TemplateRole::Claim);
+        let names_global = actions.iter().any(|action| self.output.model.steps[action.step].names_global);
         let (mut transitions, mut starts) = (Vec::new(), Vec::new());
         for (way, Action { step, alternatives }) in point.options.iter().zip(actions) {
             starts.push(transitions.len());
@@ -147,12 +149,13 @@ impl Lowerer<'_> {
             inside_step: element.indivisible.is_some(),
             plain: element.is_plain(),
             labelled: element.labelled,
+            names_global,
             marks,
             dead: Vec::new(),
         };
         let rank = location.transitions.last().map_or(0, |last| last.rank);
         let mut complain = |location: &mut Location, guard, message, yields_from| {
-            let unwritten = Step { process, site: self.site(shown.span, "") };
+            let unwritten = Step { process, site: self.site(shown.span, ""), names_global: false };
             let step = StepId::push(&mut self.model().steps, unwritten);
             let transition = Transition::new(step, guard, self.abort(message, Expr::FALSE), own);
             location.transitions.push(Transition { rank, yields_from, ..transition });

@@ -77,7 +77,10 @@ impl Element {
         use StatementKind::{Assert, Assign, Printf, Printm};
         matches!(
             self.kind,
-            Kind::Declare(_) | Kind::Jump | Kind::Action(Assign(..) | Assert(_) | Printf { .. } | Printm(_))
+            Kind::Declare(_)
+                | Kind::Link
+                | Kind::Jump
+                | Kind::Action(Assign(..) | Assert(_) | Printf { .. } | Printm(_))
         )
     }
 }

@@ -69,7 +69,7 @@ impl<'a> Descent<'a> {
             deepest: 0,
             context,
             eager: context.job.model.processes.iter().map(eager).collect(),
-            store: Store::new(initial.len(), 1, &context.budget)?,
+            store: Store::new(initial.len(), context.threads, &context.budget)?,
             on_path: FixedBitSet::new(),
             width: initial.len(),
             path: Vec::new(),

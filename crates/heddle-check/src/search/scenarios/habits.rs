@@ -51,7 +51,8 @@ fn variable_of(node: Node) -> Option<VariableId> {
 }
 
 fn conduct(model: &Model, transition: &Transition, private: &[bool]) -> Conduct {
-    let mut conduct = Conduct { shares: transition.role != Role::Alone, ..Conduct::default() };
+    let shares = transition.role != Role::Alone || model.steps[transition.steps[0]].names_global;
+    let mut conduct = Conduct { shares, ..Conduct::default() };
     transition.visit(&mut |node| match node {
         Node::Statement(Statement::Note(note, _)) => match model.notes[*note] {
             Note::Spawn(_) => conduct.spawns = true,
@@ -97,7 +98,12 @@ fn private_variables(model: &Model) -> Vec<bool> {
 /// A step is eager if it shares nothing, and neither does the rest of its atomic sequence.
 fn mark_eager(process: &Process, conducts: &[Conduct], eager: &mut [bool]) {
     let step = |transition: &Transition| transition.steps[0].index();
-    process.transitions().for_each(|each| eager[step(each)] = !conducts[step(each)].shares);
+    for location in &process.locations {
+        for each in &location.transitions {
+            let Conduct { shares, spawns, .. } = conducts[step(each)];
+            eager[step(each)] = !shares && (spawns || !location.names_global);
+        }
+    }
     let mut changed = true;
     while std::mem::take(&mut changed) {
         // Most transitions lead to later locations, so going backwards takes few rounds.
