@@ -216,7 +216,8 @@ pub struct Site {
 pub struct Step {
     pub process: ProcessId,
     pub site: SiteId,
-    /// Its text names a global variable, although that may have been folded into a constant.
+    /// Its text names a global variable, although that may have been folded into a constant. For a
+    /// step that starts a process, what counts is how that one's variables get their first values.
     pub names_global: bool,
 }
 

@@ -89,6 +89,7 @@ impl Lowerer<'_> {
                 ),
             ));
         }
+        self.here.names_global = self.may_start_from_globals(template);
         let result = self.model().temporary();
         let mut choice = self.refute(Guess::Count { template });
         for child in self.instances_of(template).rev() {
@@ -115,6 +116,22 @@ impl Lowerer<'_> {
         statements.push(Statement::Let(result, Expr::FALSE));
         statements.extend(choice);
         Ok(Expr::Temporary(result).after(statements))
+    }
+
+    /// As Spin judges it: by the last initialiser alone, and by nothing but its form.
+    fn may_start_from_globals(&self, template: usize) -> bool {
+        let mut locals = self.outline.templates[template].locals.variables.iter().map(|local| &local.symbol);
+        let last = locals.rfind(|symbol| symbol.channel.is_some() || !symbol.values.is_empty());
+        last.is_some_and(|symbol| match &symbol.values[..] {
+            [only] => match &*only.kind {
+                ExpressionKind::Number(_) => false,
+                ExpressionKind::Reference(read) => {
+                    self.outline.globals.find_first(&read.path[0].name.text).is_some()
+                }
+                _ => true,
+            },
+            _ => true,
+        })
     }
 
     /// The values for each leaf of the parameter in turn.

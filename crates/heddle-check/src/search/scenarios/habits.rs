@@ -51,8 +51,7 @@ fn variable_of(node: Node) -> Option<VariableId> {
 }
 
 fn conduct(model: &Model, transition: &Transition, private: &[bool]) -> Conduct {
-    let shares = transition.role != Role::Alone || model.steps[transition.steps[0]].names_global;
-    let mut conduct = Conduct { shares, ..Conduct::default() };
+    let mut conduct = Conduct { shares: transition.role != Role::Alone, ..Conduct::default() };
     transition.visit(&mut |node| match node {
         Node::Statement(Statement::Note(note, _)) => match model.notes[*note] {
             Note::Spawn(_) => conduct.spawns = true,
@@ -65,6 +64,7 @@ fn conduct(model: &Model, transition: &Transition, private: &[bool]) -> Conduct 
     });
     // Spin counts these as local although `_nr_pr` shows them, so its search can miss a violation.
     conduct.shares &= !conduct.spawns && !conduct.exits;
+    conduct.shares |= model.steps[transition.steps[0]].names_global;
     conduct
 }
 
@@ -100,8 +100,7 @@ fn mark_eager(process: &Process, conducts: &[Conduct], eager: &mut [bool]) {
     let step = |transition: &Transition| transition.steps[0].index();
     for location in &process.locations {
         for each in &location.transitions {
-            let Conduct { shares, spawns, .. } = conducts[step(each)];
-            eager[step(each)] = !shares && (spawns || !location.names_global);
+            eager[step(each)] = !conducts[step(each)].shares && !location.names_global;
         }
     }
     let mut changed = true;
