@@ -30,7 +30,7 @@ pub struct Event {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
     /// In nanoseconds.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "nanoseconds", skip_serializing_if = "Option::is_none")]
     pub time: Option<u64>,
     /// The machine on which it happened.
     #[serde(default, deserialize_with = "optional_name", skip_serializing_if = "Option::is_none")]
@@ -56,6 +56,18 @@ pub enum Kind {
     Print,
     #[serde(untagged)]
     Other(String),
+}
+
+/// Many languages hold a clock's reading in a float, and write it as `1.5e9` or `1500.0`.
+fn nanoseconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
+    let Some(number) = Option::<serde_json::Number>::deserialize(deserializer)? else { return Ok(None) };
+    let rounded =
+        number.as_f64().filter(|time| (0.0..u64::MAX as f64).contains(time)).map(|time| time.round() as u64);
+    number
+        .as_u64()
+        .or(rounded)
+        .map(Some)
+        .ok_or_else(|| D::Error::custom("`time` must be from 0 to 2^64 - 1 nanoseconds"))
 }
 
 /// Programs often number their processes and messages, so `7` and `"7"` are the same name.

@@ -43,7 +43,11 @@ impl<R: Read> Reader<R> {
         if !reader.next_line()? {
             return Err(ReadError::Empty);
         }
-        reader.origin = reader.header()?.ok_or(ReadError::NoHeader(reader.line))?;
+        reader.origin =
+            reader.header()?.ok_or_else(|| match serde_json::from_slice::<Fields>(&reader.text) {
+                Err(error) if reader.text.starts_with(b"{\"heddle\"") => malformed(reader.line, &error),
+                _ => ReadError::NoHeader(reader.line),
+            })?;
         Ok(reader)
     }
 
@@ -105,12 +109,17 @@ impl<R: Read> Reader<R> {
                 self.torn = Some(line);
                 break;
             }
-            let message = error.to_string();
-            let message = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause).to_owned();
-            return Err(ReadError::Malformed { line, column: error.column(), message });
+            return Err(malformed(line, &error));
         }
         Ok(None)
     }
+}
+
+fn malformed(line: u64, error: &serde_json::Error) -> ReadError {
+    // The parser saw one line only, so the position that it adds would mislead.
+    let message = error.to_string();
+    let message = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause).to_owned();
+    ReadError::Malformed { line, column: error.column(), message }
 }
 
 impl<R: Read> Iterator for Reader<R> {

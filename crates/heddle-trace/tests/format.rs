@@ -66,9 +66,18 @@ fn numbers_serve_as_names() {
 }
 
 #[test]
+fn a_time_may_be_a_float() {
+    for time in ["1500200.0", "1.5002e6", "1500199.7"] {
+        assert_eq!(read(SAMPLE.replace("1500200", time)).unwrap(), read(SAMPLE).unwrap());
+    }
+    assert!(error(&SAMPLE.replace("1500200", "-1")).contains("`time` must be from 0"));
+}
+
+#[test]
 fn errors_name_the_line_and_the_cause() {
     assert_eq!(error("\n\n"), "the file is empty");
     assert!(error("\nactive proctype P() { skip }").starts_with("line 2: not a Heddle trace"));
+    assert_eq!(error("{\"heddle\":1,}"), "line 1, column 13: trailing comma");
     assert_eq!(error("{\"heddle\":2}"), "line 1: this release reads traces of version 1, not 2");
     assert_eq!(
         error("{\"heddle\":1}\n\n{\"kind\":\"send\"}\n"),

@@ -66,6 +66,7 @@ impl<'a> Page<'a> {
         let is_cycle = violations.iter().all(|found| found.kind == ViolationKind::Cycle);
         let fair = if self.settings.fair { "fair " } else { "" };
         match (answer.subject.kind, answer.status()) {
+            (Kind::Ltl, Status::Pass) if self.settings.fair => format!("{formula}, on every fair run"),
             (Kind::Ltl, _) => formula,
             (Kind::Reachable, Status::Pass) => format!("{formula} can become true"),
             (Kind::Reachable, Status::Fail) if violations.is_empty() => format!("{formula} is never true"),
@@ -137,11 +138,15 @@ impl<'a> Page<'a> {
             Limit::Lossy { coverage } => {
                 let percent = f64::from(coverage / 100) / 100.0;
                 return format!(
-                    "  A lossy search proves nothing. This one saw an estimated {percent}% of the states.\n"
+                    "  A lossy search proves nothing. By its own estimate, this one saw up to {percent}% of the states.\n"
                 );
             }
             Limit::Memory => (
-                format!("Stopped at the memory limit of {}", HumanBytes(self.settings.memory)),
+                format!(
+                    "Out of memory with {} in use and a limit of {}",
+                    HumanBytes(report.peak_bytes),
+                    HumanBytes(self.settings.memory)
+                ),
                 "\n  Raise --memory, make the model smaller, or hunt for bugs with --bitstate or --swarm.",
             ),
             Limit::States => ("Stopped at the most states that a search can number".to_owned(), ""),

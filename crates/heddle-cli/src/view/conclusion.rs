@@ -9,7 +9,7 @@ use super::{BAD, FAINT, Places, actor, place, plain, styled};
 
 /// The most processes, and the most statements of each, that are explained.
 const PROCESSES: usize = 20;
-const OFFERS: usize = 6;
+const OFFERS: usize = 12;
 
 /// `steps` is the length of the run. `cycle` says what is wrong with a cycle, as the end of
 /// "Steps 3 to 9 repeat for ever".
@@ -98,7 +98,10 @@ fn starves(places: Places, Starving { waiting, readiness }: &Starving) -> String
 /// Each statement that the process could run next, with what holds it back.
 fn waits(places: Places, waiting: &Waiting, verb: &str) -> String {
     let process = &waiting.process;
-    let site = waiting.offers.first().map(|offer| &offer.site).or(waiting.site.as_ref());
+    let site = match &waiting.offers[..] {
+        [only] => Some(&only.site),
+        _ => waiting.site.as_ref(),
+    };
     let at = site.map(|site| format!(" at {}", places.phrase(site))).unwrap_or_default();
     let opening = format!("    {} {verb}{at}", actor(process));
     let reason = |reasons: Vec<String>| match reasons.join("; ") {

@@ -24,7 +24,7 @@ pub fn channel(queue: &Queue) -> String {
     plain(match queue.messages.len() as u32 {
         _ if queue.capacity == 0 => format!("no partner is ready on {name}"),
         0 => format!("{name} is empty"),
-        length if length == queue.capacity => format!("{name} is full with {}", contents(queue, NAMED)),
+        length if length == queue.capacity => format!("{name} holds {} and is full", contents(queue, NAMED)),
         _ => format!("{name} holds {}", contents(queue, NAMED)),
     })
 }

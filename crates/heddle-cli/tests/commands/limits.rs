@@ -18,7 +18,7 @@ fn the_time_limit_is_inconclusive() {
 #[test]
 fn the_memory_limit_is_inconclusive() {
     let folder = Folder::new(ENDLESS);
-    folder.run("check m.pml --memory 16M").exits(3).says("Stopped at the memory limit of 16.00 MiB");
+    folder.run("check m.pml --memory 16M").exits(3).says("Out of memory").says("a limit of 16.00 MiB");
     let safety = &folder.run("check m.pml --memory 16M --json").exits(3).json()["properties"][0];
     assert_eq!(safety["limit"], "memory");
     assert!(safety["states"].as_u64().unwrap() > 1000 && safety["bytes"].as_u64().unwrap() <= 16 << 20);

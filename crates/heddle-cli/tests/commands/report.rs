@@ -35,7 +35,9 @@ fn a_deadlock_says_what_each_process_waits_for() {
         active proctype Q() { skip }
         active proctype R() { end: d ? 2 }";
     (Folder::new(model).run("check m.pml").exits(1))
-        .says("for one of: c ! 6 (c is full with [5]) d ? 1 (d is empty) e ! 2 (no partner is ready on e)")
+        .says(
+            "for one of: c ! 6 (c holds [5] and is full) d ? 1 (d is empty) e ! 2 (no partner is ready on e)",
+        )
         .says("R[2] rests at a valid end at line 4 for: d ? 2")
         .says("Q[1] has finished");
 }
