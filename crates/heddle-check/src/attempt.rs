@@ -4,13 +4,14 @@ use std::time::Instant;
 
 use heddle_model::analysis::Ranges;
 use heddle_model::machine::Compiler;
-use heddle_model::transform::{self, Observer};
+use heddle_model::stubborn::Chooser;
+use heddle_model::transform;
 use heddle_model::{Fault, FaultId, FaultKind, Layout, Model, PropertyKind};
 
 use crate::check::CheckError;
 use crate::coverage::unreached;
 use crate::observe::{Observed, observe};
-use crate::search::{End, Job, Outcome, Shape, search};
+use crate::search::{End, Job, Outcome, Reduction, Shape, search};
 use crate::story::Narrator;
 use crate::{Control, Ending, Goal, Report, Settings, Verdict, Violation, ViolationKind};
 
@@ -80,14 +81,18 @@ impl Attempt<'_> {
         };
         let faults: Vec<Option<usize>> =
             FaultId::each(&model.faults).map(|fault| matters(fault).then_some(0)).collect();
+        let (observer, is_goal) = (observed.observer, |fault| observed.shape == Some(Shape::Trap(fault)));
+        let mut outlooks = None;
         if self.settings.reduce {
-            let goal = |fault| observed.shape == Some(Shape::Trap(fault));
-            let observer: Observer = observed.observer;
-            transform::reduce(&mut model, observer, |fault| faults[fault.index()].is_some() || goal(fault));
+            outlooks = transform::reduce(&mut model, observer, |fault| {
+                faults[fault.index()].is_some() || is_goal(fault)
+            });
         } else {
             transform::prepare(&mut model);
         }
         let layout = Layout::new(&model, &Ranges::inferred(&model));
+        let chooser = outlooks.map(|outlooks| Chooser::new(&model, &outlooks, &layout));
+        let may_branch = !(observer.cycles || observer.branching);
         let Self { settings, control, compiler } = self;
         let (deadlock, shape) =
             ((settings.deadlocks && goals.contains(&Goal::Safety)).then_some(0), observed.shape);
@@ -98,6 +103,7 @@ impl Attempt<'_> {
             deadlock,
             questions: 1,
             shape,
+            reduction: chooser.as_ref().map(|chooser| Reduction { chooser, may_branch }),
             settings,
             control,
             compiler,

@@ -21,6 +21,8 @@ pub struct Settings {
     pub assertions: bool,
     pub lossy: Option<Lossy>,
     pub seed: u64,
+    /// Use from the first state on all that only a large search gains by. This is for tests.
+    pub eager: bool,
 }
 
 /// A search that may miss states, and so never passes.
@@ -58,6 +60,7 @@ impl Default for Settings {
             assertions: true,
             lossy: None,
             seed: 0,
+            eager: false,
         }
     }
 }

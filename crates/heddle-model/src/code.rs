@@ -25,6 +25,8 @@ pub struct Entries {
     pub expand: FunctionId,
     /// Emits the source state with the claim moved, once for each of the claim's moves.
     pub claim: Option<FunctionId>,
+    /// For each process, emits those successors of a stored state that it begins.
+    pub step: Vec<FunctionId>,
     /// For each process, carries on from a pending record.
     pub resume: Vec<FunctionId>,
 }
@@ -46,9 +48,7 @@ impl FrameLayout {
     /// look for either otherwise.
     pub const ATTENTION: usize = 0;
     pub const TIMEOUT: usize = 1;
-    /// Set by each expansion of a reduced model: whether it passed over some processes.
-    pub const PARTIAL: usize = 2;
-    pub(crate) const FIRST_FREE: usize = 3;
+    pub(crate) const FIRST_FREE: usize = 2;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

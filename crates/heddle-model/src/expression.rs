@@ -1,8 +1,9 @@
 //! Expressions and statements over 32-bit integers. The constructors fold constants.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use crate::{FaultId, LocationId, NoteId, ProcessId, VariableId, Width};
+use crate::{FaultId, LocationId, NoteId, ProcessId, RoutineId, VariableId, Width};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Expr {
@@ -21,6 +22,8 @@ pub enum Expr {
     },
     After(Vec<Statement>, Box<Expr>),
     At(ProcessId, LocationId),
+    /// Whether another process, which is at rest, is at one of these locations.
+    Among(ProcessId, Arc<[LocationId]>),
     /// Whether the process has an executable transition, handshakes aside.
     Enabled(ProcessId, FaultId),
     /// True only on the second attempt at a state, after nothing could move.
@@ -48,6 +51,8 @@ pub enum Statement {
     Abort(FaultId, Expr),
     /// Puts an absent process at its start.
     Start(ProcessId),
+    /// Only in the effect of a transition that is no offer.
+    Call(RoutineId),
     /// Sets a whole variable to zero.
     Clear(VariableId),
     /// Evaluates the values, and shows them to an observer if there is one.
@@ -240,7 +245,7 @@ impl Expr {
             Self::Binary(operator, ..) => operator.is_comparison(),
             Self::Choose(parts) => parts[1].is_boolean() && parts[2].is_boolean(),
             Self::After(_, value) => value.is_boolean(),
-            Self::At(..) | Self::Enabled(..) | Self::Timeout => true,
+            Self::At(..) | Self::Among(..) | Self::Enabled(..) | Self::Timeout => true,
             Self::Load(_) | Self::Temporary(_) | Self::Checked { .. } => false,
         }
     }
@@ -269,7 +274,7 @@ impl Expr {
     /// Whether evaluating it can do more than yield a value: fault, or write something.
     pub fn has_effects(&self) -> bool {
         match self {
-            Self::Constant(_) | Self::Temporary(_) | Self::At(..) | Self::Timeout => false,
+            Self::Constant(_) | Self::Temporary(_) | Self::At(..) | Self::Among(..) | Self::Timeout => false,
             Self::Checked { .. } | Self::After(..) | Self::Enabled(..) => true,
             Self::Load(place) => place.index.has_effects(),
             Self::Binary(_, left, right) => right.has_effects() || left.has_effects(),
@@ -280,7 +285,12 @@ impl Expr {
     /// Visits the parts in the order of evaluation, each before the whole.
     pub fn visit<'a>(&'a self, visitor: &mut impl FnMut(Node<'a>)) {
         match self {
-            Self::Constant(_) | Self::Temporary(_) | Self::At(..) | Self::Enabled(..) | Self::Timeout => {}
+            Self::Constant(_)
+            | Self::Temporary(_)
+            | Self::At(..)
+            | Self::Among(..)
+            | Self::Enabled(..)
+            | Self::Timeout => {}
             Self::Load(place) => place.index.visit(visitor),
             Self::Binary(_, left, right) => {
                 left.visit(visitor);
@@ -298,7 +308,12 @@ impl Expr {
 
     pub fn rewrite(&mut self, rewriter: &mut impl Rewriter) {
         match self {
-            Self::Constant(_) | Self::Temporary(_) | Self::At(..) | Self::Enabled(..) | Self::Timeout => {}
+            Self::Constant(_)
+            | Self::Temporary(_)
+            | Self::At(..)
+            | Self::Among(..)
+            | Self::Enabled(..)
+            | Self::Timeout => {}
             Self::Load(place) => place.index.rewrite(rewriter),
             Self::Binary(_, left, right) => {
                 left.rewrite(rewriter);
@@ -376,7 +391,7 @@ impl Statement {
                     Self::visit_all(body, visitor);
                 }
                 Self::Note(_, values) => values.iter().for_each(|value| value.visit(visitor)),
-                Self::Report(_) | Self::Start(_) | Self::Clear(_) => {}
+                Self::Report(_) | Self::Start(_) | Self::Call(_) | Self::Clear(_) => {}
             }
             visitor(Node::Statement(statement));
         }
@@ -400,7 +415,7 @@ impl Statement {
                     Self::rewrite_all(body, rewriter);
                 }
                 Self::Note(_, values) => values.iter_mut().for_each(|value| value.rewrite(rewriter)),
-                Self::Report(_) | Self::Start(_) | Self::Clear(_) => {}
+                Self::Report(_) | Self::Start(_) | Self::Call(_) | Self::Clear(_) => {}
             }
             rewriter.statement(statement)
         });

@@ -1,5 +1,7 @@
 //! Where each variable and each process's location lies among the words of a state.
 
+use std::ops::Range;
+
 use crate::analysis::Ranges;
 use crate::code::Field;
 use crate::{Expr, LocationId, Model, Node, ProcessId, Statement, VariableId, Width};
@@ -121,6 +123,13 @@ impl Layout {
             Placement::Array(field) => std::slice::from_ref(field),
             Placement::Scattered(fields) => fields,
         }
+    }
+
+    /// The fields that together hold some elements of a variable.
+    pub(crate) fn slice(&self, variable: VariableId, elements: Range<u32>) -> impl Iterator<Item = Field> {
+        let is_array = matches!(self.variables[variable.index()], Placement::Array(_));
+        let length = if is_array { elements.len() as u32 } else { 1 };
+        elements.step_by(length as usize).map(move |index| Field { length, ..self.element(variable, index) })
     }
 
     pub fn location_field(&self, process: ProcessId) -> Field {

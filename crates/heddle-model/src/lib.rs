@@ -15,6 +15,7 @@ pub mod machine;
 mod model;
 mod property;
 pub mod stepper;
+pub mod stubborn;
 pub mod transform;
 
 pub use expression::{Expr, Node, Operator, Place, Statement};

@@ -105,12 +105,6 @@ impl Frame {
         self.words[FrameLayout::TIMEOUT] = u64::from(timeout);
     }
 
-    /// Whether the latest expansion left out processes that may have been able to move.
-    #[inline]
-    pub fn was_partial(&self) -> bool {
-        self.words[FrameLayout::PARTIAL] as u32 != 0
-    }
-
     /// Hands over, and forgets, the faults reported so far.
     #[inline]
     pub fn drain_reports(&mut self, mut each: impl FnMut(FaultId)) {

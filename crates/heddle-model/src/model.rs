@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::{Expr, Property, Statement};
+use crate::{Expr, Place, Property, Statement};
 
 macro_rules! identifier {
     ($name:ident, $item:ty) => {
@@ -49,6 +49,7 @@ identifier!(SiteId, Site);
 identifier!(StepId, Step);
 identifier!(FaultId, Fault);
 identifier!(NoteId, Note);
+identifier!(RoutineId, Vec<Statement>);
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
@@ -57,8 +58,8 @@ pub struct Model {
     pub processes: Vec<Process>,
     /// Builds the initial state from one in which everything is zero.
     pub setup: Vec<Statement>,
-    /// Runs on each state before it is stored, to erase what cannot matter any more.
-    pub tidy: Vec<Statement>,
+    /// Code that many transitions share. A routine calls no other, and has its own temporaries.
+    pub routines: Vec<Vec<Statement>>,
     /// Runs on each stored state before it is expanded. It changes nothing, and may report.
     pub watch: Vec<Statement>,
     /// The claim in force, which takes one step before each step of the others.
@@ -155,8 +156,8 @@ pub struct Location {
     /// Whether any statement here does, including one that can never run and has no transition.
     pub names_global: bool,
     pub marks: Marks,
-    /// Variables that are set to zero when the process comes to rest here.
-    pub dead: Vec<VariableId>,
+    /// Elements that are set to zero when the process comes to rest here.
+    pub dead: Vec<(VariableId, Range<u32>)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -181,6 +182,18 @@ pub struct Transition {
     pub rank: u32,
     /// This transition is disabled by any executable one from that position up to its own.
     pub yields_from: Option<usize>,
+    pub queueing: Option<Arc<Queueing>>,
+}
+
+/// A promise that a transition only appends a message to a queue, or takes the oldest, and uses
+/// these variables for nothing else. Such a pair commutes, although both write the same cells.
+#[derive(Clone, Debug)]
+pub struct Queueing {
+    pub appends: bool,
+    /// Whoever reads the messages reads this too.
+    pub length: Place,
+    pub capacity: u32,
+    pub messages: Vec<VariableId>,
 }
 
 /// The ranges name the rendezvous channels that the transition may use.
@@ -380,8 +393,18 @@ impl Location {
 
 impl Transition {
     pub fn new(step: StepId, guard: Expr, effect: Vec<Statement>, target: LocationId) -> Self {
-        let role = Role::Alone;
-        Self { steps: vec![step], role, guard, effect, target, exclusive: false, rank: 0, yields_from: None }
+        let (steps, role) = (vec![step], Role::Alone);
+        Self {
+            steps,
+            role,
+            guard,
+            effect,
+            target,
+            exclusive: false,
+            rank: 0,
+            yields_from: None,
+            queueing: None,
+        }
     }
 
     pub fn is_unguarded(&self) -> bool {
@@ -409,6 +432,7 @@ impl Model {
     pub fn visit<'a>(&'a self, visitor: &mut impl FnMut(crate::Node<'a>)) {
         Statement::visit_all(&self.setup, visitor);
         Statement::visit_all(&self.watch, visitor);
+        self.routines.iter().for_each(|routine| Statement::visit_all(routine, visitor));
         for process in &self.processes {
             process.provided.visit(visitor);
             process.preempted.visit(visitor);
@@ -416,10 +440,24 @@ impl Model {
         }
     }
 
+    /// Visits a transition, and the routines that it calls.
+    pub fn visit_with_routines<'a>(
+        &'a self,
+        transition: &'a Transition,
+        visitor: &mut impl FnMut(crate::Node<'a>),
+    ) {
+        transition.visit(&mut |node| match node {
+            crate::Node::Statement(Statement::Call(routine)) => {
+                Statement::visit_all(&self.routines[*routine], visitor)
+            }
+            _ => visitor(node),
+        });
+    }
+
     /// Rewrites every expression and statement, innermost first.
     pub fn rewrite(&mut self, rewriter: &mut impl crate::expression::Rewriter) {
         Statement::rewrite_all(&mut self.setup, rewriter);
-        Statement::rewrite_all(&mut self.tidy, rewriter);
+        self.routines.iter_mut().for_each(|routine| Statement::rewrite_all(routine, rewriter));
         Statement::rewrite_all(&mut self.watch, rewriter);
         for process in &mut self.processes {
             process.provided.rewrite(rewriter);

@@ -36,6 +36,9 @@ impl Thresholds {
         first_look: 1 << 10,
         grace: 1 << 18,
     };
+
+    pub const EAGER: Self =
+        Self { compiler: Duration::ZERO, helpers: 2, first_dive: 2, first_look: 4, grace: 0 };
 }
 
 pub struct Context<'a> {
@@ -45,6 +48,10 @@ pub struct Context<'a> {
     pub thresholds: Thresholds,
     /// Present if the job has a shape.
     pub lens: Option<Lens>,
+    /// Whether ample sets may have several processes. Settled before the search begins.
+    pub seeks_groups: AtomicBool,
+    /// Set when the reduction has met a chain of moves that seems not to end.
+    pub rambled: AtomicBool,
     started: Instant,
     compilation: Arc<Compilation>,
     compiler_started: Once,
@@ -67,6 +74,8 @@ impl<'a> Context<'a> {
             threads: job.settings.threads.max(1),
             thresholds,
             lens: job.shape.map(|shape| Lens::new(job, shape)),
+            seeks_groups: AtomicBool::new(false),
+            rambled: AtomicBool::new(false),
             started: Instant::now(),
             compilation: Arc::new(compilation),
             compiler_started: Once::new(),

@@ -5,6 +5,7 @@ use heddle_model::code::FunctionId;
 use heddle_model::machine::{Compiled, Frame, Header, Records};
 use heddle_model::{FaultId, Interpreter, Machine, ProcessId, StepId};
 
+use super::ample::Reducer;
 use super::atomic::Tangle;
 use super::context::Context;
 use super::findings::Event;
@@ -21,6 +22,7 @@ pub struct Expander<'a> {
     pub seeks_deadlock: bool,
     /// Whether the latest state was expanded with no reduction.
     pub complete: bool,
+    pub reducer: Option<Box<Reducer<'a>>>,
     expand: FunctionId,
     claim: Option<(FunctionId, Records)>,
     tangle: Tangle<'a>,
@@ -106,6 +108,7 @@ impl<'a> Expander<'a> {
             runner,
             seeks_deadlock: context.job.deadlock.is_some(),
             complete: true,
+            reducer: Reducer::new(context),
             expand: code.entries.expand,
             claim: code.entries.claim.map(|claim| (claim, Records::new(code))),
             tangle: Tangle::new(context),
@@ -195,11 +198,15 @@ impl<'a> Expander<'a> {
 
     /// Says whether any process moved.
     #[inline(always)]
-    fn move_system(&mut self, state: &[u64], records: &mut Records) -> Result<bool, Limit> {
+    pub fn move_system(&mut self, state: &[u64], records: &mut Records) -> Result<bool, Limit> {
+        if self.reducer.is_some()
+            && self.with_reducer(|reducer, this| reducer.expand(this, state, records))?
+        {
+            return Ok(true);
+        }
         let start = records.used;
         self.runner.call(self.expand, state, records);
         self.runner.label(records, start, Parties::NOBODY);
-        self.complete &= !self.runner.frame.was_partial();
         let moved = records.used != start;
         if self.runner.frame.needs_attention()
             && self.settle(records, start)?
@@ -212,6 +219,61 @@ impl<'a> Expander<'a> {
             self.runner.events.push(Event::Deadlock);
         }
         Ok(moved)
+    }
+
+    #[inline]
+    fn with_reducer<T>(&mut self, work: impl FnOnce(&mut Reducer<'a>, &mut Self) -> T) -> T {
+        let mut reducer = self.reducer.take().expect("there is a reducer");
+        let result = work(&mut reducer, self);
+        self.reducer = Some(reducer);
+        result
+    }
+
+    /// Appends the successors that these processes begin, and says how many there are. Appends
+    /// none if there are more than `most`, or if anything happens that a full expansion must tell.
+    #[inline]
+    pub fn move_quietly(
+        &mut self,
+        processes: impl IntoIterator<Item = ProcessId>,
+        state: &[u64],
+        records: &mut Records,
+        most: usize,
+    ) -> Result<usize, Limit> {
+        let (start, steps) = (records.used, &self.runner.context.code().entries.step);
+        self.runner.frame.set_timeout(false);
+        processes.into_iter().for_each(|process| self.runner.call(steps[process.index()], state, records));
+        if self.runner.frame.needs_attention() {
+            let earlier = std::mem::take(&mut self.runner.events);
+            let loops = self.settle(records, start)? && self.tangle.looping().next().is_some();
+            if !std::mem::replace(&mut self.runner.events, earlier).is_empty() || loops {
+                records.used = start;
+            }
+        }
+        let count = match records.used - start {
+            0 => 0,
+            words if words == records.stride() => 1,
+            words => words / records.stride(),
+        };
+        if count > most {
+            records.used = start;
+            return Ok(0);
+        }
+        Ok(count)
+    }
+
+    /// The states that the reduction passes over between a stored state and this successor.
+    pub fn passed_over(&mut self, state: &[u64], next: &[u64]) -> Result<Vec<Vec<u64>>, Limit> {
+        if self.reducer.is_none() {
+            return Ok(Vec::new());
+        }
+        self.runner.hurried = false;
+        let mut start = state.to_vec();
+        // Reductions never meet a claim that changes anything but its own location.
+        if let Some(claim) = self.runner.context.job.model.claim {
+            let field = self.runner.context.job.layout.location_field(claim);
+            field.write(&mut start, 0, field.read(next, 0));
+        }
+        Ok(self.with_reducer(|reducer, this| reducer.chain(this, &start, next))?.unwrap_or_default())
     }
 
     /// Replaces the unfinished records from word `start` on by the finished ones that they lead

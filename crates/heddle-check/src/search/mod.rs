@@ -1,5 +1,6 @@
 //! Searches the states of one prepared model.
 
+mod ample;
 mod atomic;
 mod breadth;
 mod context;
@@ -27,6 +28,7 @@ use heddle_model::machine::Compiler;
 use heddle_model::{FaultId, Layout, Model};
 
 use crate::{Control, Limit, Run, Settings};
+pub use ample::Reduction;
 use breadth::Breadth;
 use context::{Context, Thresholds};
 use expander::Expander;
@@ -34,7 +36,15 @@ use findings::{Findings, Place};
 use worker::lock;
 
 pub fn search(job: &Job) -> Outcome {
-    search_in(&Context::new(job, Thresholds::USUAL))
+    let context = Context::new(job, if job.settings.eager { Thresholds::EAGER } else { Thresholds::USUAL });
+    while job.settings.eager && context.poll().is_ok() && context.awaits_compiler() {
+        std::thread::sleep(std::time::Duration::from_micros(200));
+    }
+    let outcome = search_in(&context);
+    if context.rambled.load(Ordering::Relaxed) {
+        return search(&Job { reduction: None, ..job.clone() });
+    }
+    outcome
 }
 
 fn search_in<'a>(context: &'a Context<'a>) -> Outcome {
@@ -79,9 +89,16 @@ fn set_up<'a>(context: &'a Context<'a>, findings: &mut Findings) -> Result<Optio
     let mut expander = Expander::new(context);
     let initial = expander.initial()?;
     expander.runner.events.drain(..).for_each(|event| _ = findings.report(event, false, || Place::Setup));
-    findings.go_on().map(|()| initial)
+    findings.go_on()?;
+    if let Some(initial) = &initial {
+        context
+            .seeks_groups
+            .store(context.job.settings.eager || ample::groups_pay(context, initial)?, Ordering::Relaxed);
+    }
+    Ok(initial)
 }
 
+#[derive(Clone)]
 pub struct Job<'a> {
     pub model: &'a Model,
     pub layout: &'a Layout,
@@ -93,6 +110,7 @@ pub struct Job<'a> {
     /// An endless atomic sequence settles question 0, and so does what `shape` looks for.
     pub questions: usize,
     pub shape: Option<Shape>,
+    pub reduction: Option<Reduction<'a>>,
     pub settings: &'a Settings,
     pub control: &'a Control,
     /// Static, because a search that ends first does not wait for it.

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::Shape;
 use super::atomic::fates;
 use super::context::Context;
+use super::expander::Expander;
 use super::findings::{Event, Find, Place};
 use super::shorten::shorten;
 use crate::{Choice, Ending, Limit, Run};
@@ -18,8 +19,8 @@ use crate::{Choice, Ending, Limit, Run};
 const LONG_HOP: usize = 1 << 18;
 
 /// Turns each find into a run.
-pub fn trace_all(
-    context: &Context,
+pub fn trace_all<'a>(
+    context: &'a Context<'a>,
     finds: Vec<Find>,
     path_to: impl Fn(u32) -> Result<Vec<Vec<u64>>, Limit>,
 ) -> Vec<Result<(usize, Run), Limit>> {
@@ -52,9 +53,10 @@ pub fn stepwise_code(context: &Context) -> Code {
     generate(context.job.model, context.job.layout, Style::Stepwise)
 }
 
-pub struct Tracer<'a> {
+pub struct Tracer<'a, 'b> {
     context: &'a Context<'a>,
-    pub stepper: Stepper<'a>,
+    pub stepper: Stepper<'b>,
+    expander: Expander<'a>,
     pub choices: Vec<Choice>,
 }
 
@@ -128,9 +130,17 @@ impl Hop {
     }
 }
 
-impl<'a> Tracer<'a> {
-    pub fn new(context: &'a Context<'a>, code: &'a Code) -> Self {
-        Self { context, stepper: Stepper::new(context.job.model, code), choices: Vec::new() }
+impl<'a, 'b> Tracer<'a, 'b> {
+    pub fn new(context: &'a Context<'a>, code: &'b Code) -> Self
+    where
+        'a: 'b,
+    {
+        Self {
+            context,
+            stepper: Stepper::new(context.job.model, code),
+            expander: Expander::new(context),
+            choices: Vec::new(),
+        }
     }
 
     fn trace(
@@ -151,8 +161,13 @@ impl<'a> Tracer<'a> {
             if index == rest.len() {
                 ending = Ending::Cycle(self.choices.len());
             }
-            if let Some(early) = self.cross(state, Goal::State(next, mover))? {
+            // The claim takes one step for a whole chain of invisible ones.
+            let between = self.expander.passed_over(state, next)?;
+            if let Some(early) = self.cross(state, Goal::State(between.first().unwrap_or(next), mover))? {
                 return Ok(early);
+            }
+            for (from, to) in between.iter().zip(between.iter().chain([next]).skip(1)) {
+                self.cross_from(Turn::System, from, Goal::State(to, None))?;
             }
             state = next;
         }
@@ -166,10 +181,14 @@ impl<'a> Tracer<'a> {
     /// Appends the fewest choices that meet the goal. If they end in a loop inside an atomic
     /// sequence, so does the run.
     pub fn cross(&mut self, state: &[u64], goal: Goal) -> Result<Option<Ending>, Limit> {
+        let turn = if self.context.job.model.claim.is_some() { Turn::Claim } else { Turn::System };
+        self.cross_from(turn, state, goal)
+    }
+
+    fn cross_from(&mut self, turn: Turn, state: &[u64], goal: Goal) -> Result<Option<Ending>, Limit> {
         let (context, mut hop) = (self.context, Hop::default());
         let model = context.job.model;
         let mover = if let Goal::State(_, mover) = goal { mover } else { None };
-        let turn = if model.claim.is_some() { Turn::Claim } else { Turn::System };
         let position = Position { state: state.to_vec(), exclusive: None };
         hop.nodes.push(Node { position, turn, owed: mover.is_some() });
         let mut lease = context.budget.lease();

@@ -136,7 +136,7 @@ fn writes(model: &Model) -> Vec<Vec<(VariableId, Range<u32>)>> {
     let mut writes = vec![Vec::<(VariableId, Range<u32>)>::new(); model.steps.len()];
     for transition in model.processes.iter().flat_map(|process| process.transitions()) {
         let written = &mut writes[transition.steps[0].index()];
-        transition.visit(&mut |node| {
+        model.visit_with_routines(transition, &mut |node| {
             let (id, elements) = match node {
                 Node::Statement(Statement::Store(place, _)) => (place.variable, place.within.clone()),
                 Node::Statement(Statement::Clear(id)) => (*id, 0..model.variables[*id].length),

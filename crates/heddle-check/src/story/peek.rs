@@ -57,7 +57,7 @@ impl<'a> Peek<'a> {
             Expr::At(process, location) => {
                 Some(i32::from(self.layout.location(self.state, *process) == *location))
             }
-            Expr::Enabled(..) | Expr::Timeout => None,
+            Expr::Among(..) | Expr::Enabled(..) | Expr::Timeout => None,
         }
     }
 

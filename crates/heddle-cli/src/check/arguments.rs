@@ -124,8 +124,10 @@ fn possible(model: &Model) -> impl DoubleEndedIterator<Item = Goal> {
     [Goal::Safety].into_iter().chain(stated).chain([Goal::Acceptance, Goal::Progress])
 }
 
-/// A property that the user has called `safety` or `progress` goes before ours.
+/// A property that the user has called `safety` or `progress` goes before ours. Spin's names for
+/// `trace` and `notrace` blocks stand for `safety`, which covers those.
 fn named(model: &Model, name: &str) -> Result<Goal, Problem> {
+    let name = if matches!(name, ":trace:" | ":notrace:") { "safety" } else { name };
     let matches = possible(model).filter(|goal| goal.name(model) == name);
     matches.min_by_key(|goal| !matches!(goal, Goal::Stated(_))).ok_or_else(|| {
         let names: Vec<String> = heddle_check::goals(model).iter().map(|goal| goal.name(model)).collect();

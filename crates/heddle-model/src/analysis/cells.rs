@@ -1,113 +1,78 @@
-//! The units in which analyses see memory, and which of them a piece of code touches.
+//! The units in which analyses see memory.
 
 use std::ops::Range;
 
-use crate::{Expr, Model, Node, Place, ProcessId, Statement, Transition, VariableId};
+use crate::{LocationId, Model, Place, ProcessId, VariableId};
 
 /// Longer arrays are one cell, so that an analysis costs no more than the text of the model.
 const LONGEST_SPLIT: u32 = 256;
 
-/// A cell is one element of a variable, a whole long array, or a process's location.
+/// A cell is one element of a variable, a whole long array, or whether a process is at a location.
 #[derive(Clone, Debug)]
 pub struct Cells {
-    /// The first cell of each variable, and then that of the locations.
+    /// The first cell of each variable, then of each process, and then the number of cells.
     first: Vec<usize>,
-    whole: Vec<bool>,
-    count: usize,
-}
-
-/// The cells that some code may touch. Each list is sorted.
-#[derive(Clone, Debug, Default)]
-pub struct Footprint {
-    /// May be read while they still have the value from before the code ran.
-    pub reads: Vec<usize>,
-    pub writes: Vec<usize>,
-    /// Are overwritten whenever the code runs to its end.
-    pub kills: Vec<usize>,
-    /// Whether it asks if something else can move, which may depend on anything.
-    pub asks_enabled: bool,
+    lengths: Vec<u32>,
 }
 
 impl Cells {
     pub fn new(model: &Model) -> Self {
-        let whole: Vec<bool> =
-            model.variables.iter().map(|variable| variable.length > LONGEST_SPLIT).collect();
+        let lengths: Vec<u32> = model.variables.iter().map(|variable| variable.length).collect();
+        let sizes = lengths.iter().map(|&length| if length > LONGEST_SPLIT { 1 } else { length as usize });
         let mut first = vec![0];
-        for (variable, &whole) in model.variables.iter().zip(&whole) {
-            first.push(first[first.len() - 1] + if whole { 1 } else { variable.length as usize });
+        for size in sizes.chain(model.processes.iter().map(|process| process.locations.len())) {
+            first.push(first[first.len() - 1] + size);
         }
-        let count = first[first.len() - 1] + model.processes.len();
-        Self { first, whole, count }
+        Self { first, lengths }
     }
 
     pub fn count(&self) -> usize {
-        self.count
+        self.first[self.first.len() - 1]
+    }
+
+    fn is_whole(&self, variable: VariableId) -> bool {
+        self.lengths[variable.index()] > LONGEST_SPLIT
     }
 
     pub fn of_variable(&self, variable: VariableId) -> Range<usize> {
         self.first[variable.index()]..self.first[variable.index() + 1]
     }
 
-    pub fn of_elements(&self, variable: VariableId, elements: Range<u32>) -> Range<usize> {
-        let all = self.of_variable(variable);
-        if self.whole[variable.index()] {
+    pub fn of_place(&self, place: &Place) -> Range<usize> {
+        let all = self.of_variable(place.variable);
+        if self.is_whole(place.variable) {
             return all;
         }
-        all.start + elements.start as usize..all.start + elements.end as usize
-    }
-
-    pub fn of_place(&self, place: &Place) -> Range<usize> {
-        self.of_elements(place.variable, place.within.clone())
+        all.start + place.within.start as usize..all.start + place.within.end as usize
     }
 
     /// The cell that is this place and nothing more.
     pub fn exactly(&self, place: &Place) -> Option<usize> {
-        (place.within.len() == 1 && !self.whole[place.variable.index()]).then(|| self.of_place(place).start)
+        (place.within.len() == 1 && !self.is_whole(place.variable)).then(|| self.of_place(place).start)
     }
 
-    pub fn of_location(&self, process: ProcessId) -> usize {
-        self.first[self.first.len() - 1] + process.index()
+    pub fn of_location(&self, process: ProcessId, location: LocationId) -> usize {
+        self.first[self.lengths.len() + process.index()] + location.index()
     }
 
-    pub fn transition(&self, transition: &Transition) -> Footprint {
-        self.footprint(&transition.guard, &transition.effect)
+    /// The process whose variable or location this is.
+    pub fn owner(&self, model: &Model, cell: usize) -> Option<ProcessId> {
+        let index = self.holder(cell);
+        model
+            .variables
+            .get(index)
+            .map_or_else(|| Some(ProcessId((index - self.lengths.len()) as u32)), |variable| variable.owner)
     }
 
-    pub fn footprint(&self, guard: &Expr, effect: &[Statement]) -> Footprint {
-        let mut footprint = Footprint::default();
-        let mut killed = rustc_hash::FxHashSet::default();
-        guard.visit(&mut |node| self.record(node, &killed, &mut footprint));
-        for statement in effect {
-            Statement::visit_all(std::slice::from_ref(statement), &mut |node| {
-                self.record(node, &killed, &mut footprint)
-            });
-            match statement {
-                Statement::Store(place, _) => killed.extend(self.exactly(place)),
-                Statement::Clear(variable) => killed.extend(self.of_variable(*variable)),
-                _ => {}
-            }
-        }
-        footprint.kills.extend(killed);
-        for list in [&mut footprint.reads, &mut footprint.writes, &mut footprint.kills] {
-            list.sort_unstable();
-            list.dedup();
-        }
-        footprint
+    fn holder(&self, cell: usize) -> usize {
+        self.first.partition_point(|&first| first <= cell) - 1
     }
 
-    fn record(&self, node: Node, killed: &rustc_hash::FxHashSet<usize>, footprint: &mut Footprint) {
-        match node {
-            Node::Expr(Expr::Load(place)) => {
-                footprint.reads.extend(self.of_place(place).filter(|cell| !killed.contains(cell)));
-            }
-            Node::Expr(Expr::At(process, _)) => footprint.reads.push(self.of_location(*process)),
-            Node::Expr(Expr::Enabled(..)) => footprint.asks_enabled = true,
-            Node::Statement(Statement::Store(place, _)) => footprint.writes.extend(self.of_place(place)),
-            Node::Statement(Statement::Clear(variable)) => {
-                footprint.writes.extend(self.of_variable(*variable))
-            }
-            Node::Statement(Statement::Start(process)) => footprint.writes.push(self.of_location(*process)),
-            _ => {}
-        }
+    /// The elements that make up a cell, unless it is a location's.
+    pub fn elements(&self, cell: usize) -> Option<(VariableId, Range<u32>)> {
+        let index = self.holder(cell);
+        let (variable, length) = (VariableId(index as u32), *self.lengths.get(index)?);
+        let element = (cell - self.first[index]) as u32;
+        Some((variable, if self.is_whole(variable) { 0..length } else { element..element + 1 }))
     }
 }

@@ -113,6 +113,7 @@ impl Ranges {
             for transition in model.processes.iter().flat_map(|process| process.transitions()) {
                 walker.transition(&transition.guard, &transition.effect);
             }
+            model.routines.iter().for_each(|routine| walker.transition(&Expr::TRUE, routine));
         }
         walker.ranges
     }
@@ -206,7 +207,7 @@ impl Walker<'_> {
                     self.facts.clear();
                 }
                 Statement::Note(_, values) => values.iter().for_each(|value| _ = self.evaluate(value)),
-                Statement::Clear(_) | Statement::Start(_) => self.facts.clear(),
+                Statement::Clear(_) | Statement::Start(_) | Statement::Call(_) => self.facts.clear(),
                 Statement::Report(_) | Statement::Abort(..) => {}
             }
         }
@@ -261,7 +262,7 @@ impl Walker<'_> {
                 self.execute(statements, true);
                 self.evaluate(value)
             }
-            Expr::At(..) | Expr::Enabled(..) | Expr::Timeout => Interval::BOOLEAN,
+            Expr::At(..) | Expr::Among(..) | Expr::Enabled(..) | Expr::Timeout => Interval::BOOLEAN,
         }
     }
 

@@ -1,6 +1,7 @@
 //! Appends operations to one function.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
@@ -188,18 +189,18 @@ impl<'g, 'a> Builder<'g, 'a> {
         self.push(Operation::Patch { area, word, keep, set });
     }
 
-    pub fn clear(&mut self, variables: &[VariableId]) {
+    pub fn clear(&mut self, elements: &[(VariableId, Range<u32>)]) {
         let mut masks = BTreeMap::<u32, u64>::new();
         let layout = self.generator.layout;
-        for field in variables.iter().flat_map(|variable| layout.fields(*variable)) {
+        for field in elements.iter().flat_map(|(variable, range)| layout.slice(*variable, range.clone())) {
             let (mut bit, end) = (field.offset, field.offset + field.length * u32::from(field.width.bits));
             while bit < end {
                 let count = (end - bit) / 64;
-                if count >= LONG_RUN {
+                if count >= LONG_RUN && bit % 64 == 0 {
                     self.push(Operation::Clear { area: self.state, word: bit / 64, count });
                     bit += count * 64;
                 } else {
-                    let bits = (end - bit).min(64);
+                    let bits = (end - bit).min(64 - bit % 64);
                     *masks.entry(bit / 64).or_default() |= u64::MAX >> (64 - bits) << (bit % 64);
                     bit += bits;
                 }
@@ -277,9 +278,6 @@ impl<'g, 'a> Builder<'g, 'a> {
     }
 
     pub fn emit_finished(&mut self, process: ProcessId, sender: Operand) {
-        if !self.generator.model.tidy.is_empty() {
-            self.call(Purpose::Tidy, Area::Target);
-        }
         self.emit(process.0, sender);
     }
 

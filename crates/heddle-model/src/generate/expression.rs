@@ -1,6 +1,6 @@
 //! Generates code for expressions and statements.
 
-use super::builder::Builder;
+use super::builder::{Builder, OnFault};
 use super::{Purpose, Style};
 use crate::code::{Area, Field, FrameLayout, Label, Operand, Register, Sight};
 use crate::{Expr, FaultId, Node, Operator, Place, Process, ProcessId, Statement, Storage};
@@ -49,6 +49,7 @@ impl Builder<'_, '_> {
                 self.evaluate(value)
             }
             Expr::At(process, location) => self.is_at(*process, &[*location]),
+            Expr::Among(process, locations) => self.is_at(*process, locations),
             Expr::Enabled(process, fault) => self.ask_enabled(*process, *fault),
             Expr::Timeout => {
                 self.timeout.unwrap_or_else(|| self.load(Area::Frame, Field::word(FrameLayout::TIMEOUT)))
@@ -69,19 +70,25 @@ impl Builder<'_, '_> {
         let (asking, index) = (self.generator.slots.asking, Operand::Constant(process.0 as i32));
         let already = self.load_element(Area::Frame, asking, index);
         self.abort_unless(Operator::Equal, already, 0, fault);
+        self.store_element(Area::Frame, asking, index, Operand::Constant(1));
+        self.call_with_timeout(Purpose::Enabled(process));
+        self.store_element(Area::Frame, asking, index, Operand::Constant(0));
+        self.load(Area::Frame, self.generator.slots.answer)
+    }
+
+    /// Calls a function on the current state, and lets it see the same `Timeout`.
+    fn call_with_timeout(&mut self, purpose: Purpose) -> Operand {
         let timeout = Field::word(FrameLayout::TIMEOUT);
         let saved = self.timeout.map(|own| {
             let saved = self.load(Area::Frame, timeout);
             self.store(Area::Frame, timeout, own);
             saved
         });
-        self.store_element(Area::Frame, asking, index, Operand::Constant(1));
-        self.call(Purpose::Enabled(process), self.state);
-        self.store_element(Area::Frame, asking, index, Operand::Constant(0));
+        let emitted = self.call(purpose, self.state);
         if let Some(saved) = saved {
             self.store(Area::Frame, timeout, saved);
         }
-        self.load(Area::Frame, self.generator.slots.answer)
+        emitted
     }
 
     fn temporary(&mut self, temporary: u32) -> Register {
@@ -202,7 +209,15 @@ impl Builder<'_, '_> {
                     self.abort(*fault, value);
                 }
                 Statement::Start(process) => self.arrive(*process, Process::START),
-                Statement::Clear(variable) => self.clear(&[*variable]),
+                Statement::Call(routine) => {
+                    let aborted = self.call_with_timeout(Purpose::Routine(*routine));
+                    let (OnFault::Abort(label) | OnFault::Report(label) | OnFault::Retry(label)) =
+                        self.on_fault;
+                    self.jump_if(aborted, label);
+                }
+                Statement::Clear(variable) => {
+                    self.clear(&[(*variable, 0..self.generator.model.variables[*variable].length)])
+                }
                 Statement::Note(note, values) => {
                     let shown = self.generator.style == Style::Stepwise;
                     let wanted = values.iter().filter(|value| shown || value.has_effects());

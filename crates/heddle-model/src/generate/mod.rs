@@ -9,7 +9,9 @@ use rustc_hash::FxHashMap;
 use crate::analysis::{observed_processes, uses_timeout};
 use crate::code::{Area, Code, Entries, Field, FrameLayout, Function, FunctionId, Operand, Operation};
 use crate::layout::Packer;
-use crate::{Expr, Layout, LocationId, Model, Operator, ProcessId, Role, Storage, VariableId, Width};
+use crate::{
+    Expr, Layout, LocationId, Model, Operator, ProcessId, Role, RoutineId, Storage, VariableId, Width,
+};
 use builder::{Builder, OnFault};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,7 +27,7 @@ pub enum Style {
 enum Purpose {
     Setup,
     Expand,
-    Tidy,
+    Routine(RoutineId),
     /// Takes each transition that the process can begin.
     Step(ProcessId),
     /// Takes each transition that accepts the current offer.
@@ -72,6 +74,9 @@ pub fn generate(model: &Model, layout: &Layout, style: Style) -> Code {
         setup: generator.function(Purpose::Setup),
         expand: generator.function(Purpose::Expand),
         claim: model.claim.map(|claim| generator.function(Purpose::Step(claim))),
+        step: ProcessId::each(&model.processes)
+            .map(|(id, _)| generator.function(Purpose::Step(id)))
+            .collect(),
         resume: ProcessId::each(&model.processes)
             .map(|(id, _)| generator.function(Purpose::Resume(id)))
             .collect(),
@@ -196,9 +201,11 @@ impl<'a> Generator<'a> {
         match purpose {
             Purpose::Setup => builder.setup(),
             Purpose::Expand => builder.expand(),
-            Purpose::Tidy => {
-                builder.state = Area::Target;
-                builder.execute(&builder.generator.model.tidy);
+            Purpose::Routine(routine) => {
+                let done = builder.label();
+                (builder.state, builder.on_fault) = (Area::Target, OnFault::Abort(done));
+                builder.execute(&builder.generator.model.routines[routine]);
+                builder.place(done);
             }
             Purpose::Step(process) => process::step(&mut builder, process, false),
             Purpose::Accept(process) => process::step(&mut builder, process, true),

@@ -7,14 +7,15 @@ use crate::{Expr, Location, LocationId, Model, Node, Process, ProcessId, Stateme
 /// How many nodes a transition may gain by copying code that others reach too.
 const COPY_BUDGET: usize = 24;
 
-pub fn fuse_atomic_steps(model: &mut Model) {
+/// Says for each process which of its locations remain.
+pub fn fuse_atomic_steps(model: &mut Model) -> Vec<Vec<bool>> {
     let observed = observed_processes(model);
     for (process, observed) in model.processes.iter_mut().zip(observed) {
         if !observed && !timeout_outlives_guard(process) {
             fuse(process);
         }
     }
-    drop_unreachable(model);
+    drop_unreachable(model)
 }
 
 /// If so, the boundaries between steps matter, because `Timeout` turns false at them.
@@ -82,7 +83,7 @@ fn walk(process: &mut Process, mut visit: impl FnMut(&mut Location)) -> Vec<bool
     reached
 }
 
-fn drop_unreachable(model: &mut Model) {
+fn drop_unreachable(model: &mut Model) -> Vec<Vec<bool>> {
     struct Renumber(Vec<Vec<Option<LocationId>>>);
 
     impl Rewriter for Renumber {
@@ -108,4 +109,5 @@ fn drop_unreachable(model: &mut Model) {
         renumber.0.push(names);
     }
     model.rewrite(&mut renumber);
+    renumber.0.into_iter().map(|names| names.iter().map(Option::is_some).collect()).collect()
 }

@@ -1,7 +1,7 @@
 //! Removes what no transition depends on: notes, and stores whose values are never used.
 
 use crate::expression::Rewriter;
-use crate::{Expr, Model, Statement, Variable};
+use crate::{Expr, FaultId, Model, Statement, Variable};
 
 /// A search shows notes to nobody, so only their run-time checks remain.
 pub fn drop_notes(model: &mut Model) {
@@ -18,6 +18,24 @@ pub fn drop_notes(model: &mut Model) {
     model.rewrite(&mut Silence);
 }
 
+/// Removes the reports of the other faults, and with them the tests that lead only to those.
+pub fn keep_reports(model: &mut Model, wanted: impl Fn(FaultId) -> bool) {
+    struct Keep<F>(F);
+
+    impl<F: Fn(FaultId) -> bool> Rewriter for Keep<F> {
+        fn statement(&mut self, statement: &mut Statement) -> bool {
+            !matches!(statement, Statement::Report(fault) if !self.0(*fault)) && !is_idle(statement)
+        }
+    }
+
+    model.rewrite(&mut Keep(wanted));
+}
+
+fn is_idle(statement: &Statement) -> bool {
+    matches!(statement, Statement::If(condition, then, otherwise)
+        if then.is_empty() && otherwise.is_empty() && !condition.has_effects())
+}
+
 /// Leaves at zero each `eligible` variable that influences no guard, fault or other variable that
 /// stays. This is the cone of influence (Clarke, Grumberg and Peled, Model Checking, chapter 13).
 pub fn drop_unread(model: &mut Model, eligible: impl Fn(&Variable) -> bool) {
@@ -29,6 +47,7 @@ pub fn drop_unread(model: &mut Model, eligible: impl Fn(&Variable) -> bool) {
     }
     influence.statements(&model.setup);
     influence.statements(&model.watch);
+    model.routines.iter().for_each(|routine| influence.statements(routine));
     for process in &model.processes {
         influence.expression(&process.provided, None);
         influence.expression(&process.preempted, None);
@@ -88,7 +107,7 @@ impl Influence {
                 self.statements(statements);
                 return self.expression(value, into);
             }
-            Expr::Constant(_) | Expr::At(..) | Expr::Enabled(..) | Expr::Timeout => return,
+            Expr::Constant(_) | Expr::At(..) | Expr::Among(..) | Expr::Enabled(..) | Expr::Timeout => return,
         };
         into.map_or(&mut self.waiting, |into| &mut self.sources[into]).push(item);
     }
@@ -113,7 +132,11 @@ impl Influence {
                     self.statements(body);
                 }
                 Statement::Note(_, values) => values.iter().for_each(|value| self.effects_of(value)),
-                Statement::Abort(..) | Statement::Report(_) | Statement::Start(_) | Statement::Clear(_) => {}
+                Statement::Abort(..)
+                | Statement::Report(_)
+                | Statement::Start(_)
+                | Statement::Call(_)
+                | Statement::Clear(_) => {}
             }
         }
     }

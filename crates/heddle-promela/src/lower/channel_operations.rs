@@ -114,9 +114,14 @@ impl Lowerer<'_> {
         arguments: &[Expression],
         indivisible: bool,
     ) -> Fallible<Vec<Alternative>> {
+        let questions = self.channels.questions;
         let (routes, values) = (self.routes(channel)?, self.message(arguments)?);
+        let plain = !sorted && self.channels.questions == questions;
         Ok(self.operate(routes, values.len(), |this, route| match route.length() {
-            Some(length) => Ok(this.enqueue(route, length, sorted, &values)),
+            Some(length) => {
+                let queueing = route.queueing(true).filter(|_| plain);
+                Ok(Alternative { queueing, ..this.enqueue(route, length, sorted, &values) })
+            }
             None if indivisible => Err("a rendezvous send cannot be part of a `d_step`"),
             None => {
                 let mut publish = Vec::from_iter(
@@ -129,11 +134,8 @@ impl Lowerer<'_> {
                         .map(|(field, value)| route.field(field, Expr::FALSE).store(value.clone())),
                 );
                 let effect = vec![this.note_message(Note::Send, route, Expr::FALSE)];
-                Ok(Alternative {
-                    role: Role::Offer(route.handles()),
-                    guard: Expr::TRUE.after(publish),
-                    effect,
-                })
+                let role = Role::Offer(route.handles());
+                Ok(Alternative { role, ..Alternative::new(Expr::TRUE.after(publish), effect) })
             }
         }))
     }
@@ -176,7 +178,9 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn receive(&mut self, receive: &Receive, keep: bool) -> Fallible<Vec<Alternative>> {
+        let questions = self.channels.questions;
         let (routes, patterns) = (self.routes(&receive.channel)?, self.patterns(&receive.arguments)?);
+        let plain = !keep && !receive.random && self.channels.questions == questions;
         Ok(self.operate(routes, patterns.len(), |this, route| {
             let (role, guard, position) = match (route.length(), this.channels.offered) {
                 (None, Some(offered)) if !keep => {
@@ -206,7 +210,7 @@ impl Lowerer<'_> {
             if let Some(length) = route.length().filter(|_| !keep) {
                 effect.extend(this.dequeue(route, length, position));
             }
-            Ok(Alternative { role, guard, effect })
+            Ok(Alternative { role, guard, effect, queueing: route.queueing(false).filter(|_| plain) })
         }))
     }
 
@@ -263,6 +267,7 @@ impl Lowerer<'_> {
     ) -> Fallible<Expr> {
         let Routes { prelude, routes, .. } = self.routes(channel)?;
         self.grow(routes.len())?;
+        self.channels.questions += 1;
         let missing = Expr::FALSE.after(self.abort(MISSING, Expr::FALSE));
         Ok(routes
             .into_iter()

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use heddle_model::{
-    Channel, Expr, Operator, Place, ProcessId, Statement, Storage, Variable, VariableId, Width,
+    Channel, Expr, Operator, Place, ProcessId, Queueing, Statement, Storage, Variable, VariableId, Width,
 };
 use rustc_hash::FxHashMap;
 
@@ -35,6 +35,8 @@ pub struct Channels {
     directory: Option<VariableId>,
     /// The handle of the channel on which a rendezvous is offered.
     pub offered: Option<VariableId>,
+    /// How many expressions so far look into a channel.
+    pub questions: usize,
 }
 
 #[derive(Clone)]
@@ -102,6 +104,11 @@ impl Route {
 
     pub fn length(&self) -> Option<Place> {
         self.pool.lengths.map(|lengths| Place::new(lengths, self.slot.clone(), self.slots.clone()))
+    }
+
+    pub fn queueing(&self, appends: bool) -> Option<Arc<Queueing>> {
+        let (capacity, messages) = (self.pool.ty.capacity, self.pool.fields.clone());
+        self.length().map(|length| Arc::new(Queueing { appends, length, capacity, messages }))
     }
 
     /// One field of the message at a position in the queue.

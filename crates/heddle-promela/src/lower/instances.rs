@@ -153,14 +153,14 @@ impl<'a> Lowerer<'a> {
 
     /// Whether exactly `count` processes exist, given that `known` does. Where every pid is a
     /// constant this needs no counter, and depends on two processes rather than on all.
-    pub(super) fn population_is(&self, count: Expr, known: ProcessId) -> Expr {
+    pub(super) fn population_is(&self, count: Expr, known: Option<ProcessId>) -> Expr {
         let Some(count) = count.constant().filter(|_| self.pids_are_fixed()) else {
             return Place::scalar(self.population).load().equals(count);
         };
         let exists = |pid: i32| {
             let holders = self.processes().filter(|(_, instance)| instance.pid == pid.into());
             Expr::any(holders.map(|(holder, _)| {
-                if self.outlives(holder, Some(known)) { Expr::TRUE } else { self.is_alive(holder) }
+                if self.outlives(holder, known) { Expr::TRUE } else { self.is_alive(holder) }
             }))
         };
         exists(count - 1).and(!exists(count))

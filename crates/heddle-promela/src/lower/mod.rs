@@ -26,6 +26,7 @@ use crate::syntax::{Diagnostic, Report, Sources, Span, limits};
 use channels::Channels;
 use instances::Instance;
 use monitor::Monitor;
+use spawn::Spawner;
 
 pub struct Lowered {
     pub model: Model,
@@ -52,6 +53,8 @@ struct Lowerer<'a> {
     instances: Vec<Instance<'a>>,
     channels: Channels,
     monitor: Option<Monitor>,
+    /// By template.
+    spawners: FxHashMap<usize, Spawner>,
     here: Here,
     /// `_nr_pr`.
     population: VariableId,
@@ -108,6 +111,7 @@ impl<'a> Lowerer<'a> {
             instances: Vec::new(),
             channels: Channels::default(),
             monitor: None,
+            spawners: FxHashMap::default(),
             here: Here {
                 process: None,
                 moment: Moment::MAX - 1,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use heddle_model::{Expr, FaultKind, Note, Operator, Place, ProcessId, Statement};
+use heddle_model::{Expr, FaultKind, Note, Operator, Place, ProcessId, RoutineId, Statement, Storage, Width};
 
 use super::Lowerer;
 use crate::census::{Birth, Guess};
@@ -10,6 +10,17 @@ use crate::outline::types::{Shape, Symbol, too_large};
 use crate::syntax::ast::{Expression, ExpressionKind, Name};
 use crate::syntax::{Diagnostic, limits, quoted};
 use crate::{Fallible, fail};
+
+/// Starts the oldest instance of a proctype that does not exist. All its `run`s share this, so
+/// that the model grows with the sum of the instances and `run`s, and not with their product.
+#[derive(Clone)]
+pub struct Spawner {
+    routine: RoutineId,
+    arguments: Vec<Place>,
+    priority: Place,
+    /// Where the routine leaves the new pid.
+    pid: Place,
+}
 
 impl Lowerer<'_> {
     pub(super) fn start_active_processes(&mut self) -> Fallible {
@@ -57,8 +68,7 @@ impl Lowerer<'_> {
         arguments: &[Expression],
         priority: Option<&Expression>,
     ) -> Fallible<Expr> {
-        let (template, parent) =
-            (self.proctype(proctype)?, self.here.process.expect("only a process may spawn"));
+        let template = self.proctype(proctype)?;
         self.output.runs[template] += 1;
         let parameters: Vec<&Symbol> = self.outline.templates[template].locals.parameters().collect();
         if parameters.len() != arguments.len() {
@@ -89,17 +99,32 @@ impl Lowerer<'_> {
                 ),
             ));
         }
+        let spawner = match self.spawners.get(&template) {
+            Some(spawner) => spawner.clone(),
+            None => self.spawner(template, values.len())?,
+        };
+        self.spawners.insert(template, spawner.clone());
         self.here.names_global = self.may_start_from_globals(template);
-        let result = self.model().temporary();
+        statements.extend(spawner.arguments.into_iter().zip(values).map(|(place, value)| place.store(value)));
+        statements.extend([spawner.priority.store(priority), Statement::Call(spawner.routine)]);
+        let pid = self.hold(spawner.pid.load(), &mut statements);
+        Ok(pid.after(statements))
+    }
+
+    fn spawner(&mut self, template: usize, arguments: usize) -> Fallible<Spawner> {
+        let mut scratch = || Place::scalar(self.internal("run", None, 1, Width::INT, Storage::Scratch));
+        let (priority, result) = (scratch(), scratch());
+        let arguments: Vec<Place> = (0..arguments).map(|_| scratch()).collect();
+        let values: Vec<Expr> = arguments.iter().cloned().map(Place::load).collect();
         let mut choice = self.refute(Guess::Count { template });
         for child in self.instances_of(template).rev() {
             let instance = self.instance(child);
-            if instance.birth.is_none() || instance.permanent || child == parent {
+            if instance.birth.is_none() || instance.permanent {
                 continue;
             }
             let (mut birth, pid) = (Vec::new(), instance.pid.clone());
             let pid = if pid.constant().is_some() {
-                let wrong = !self.population_is(pid.clone(), parent);
+                let wrong = !self.population_is(pid.clone(), None);
                 birth.extend(Statement::when(
                     wrong,
                     self.refute(Guess::Value { template, position: Birth::PID }),
@@ -109,13 +134,12 @@ impl Lowerer<'_> {
                 self.hold(Place::scalar(self.population).load(), &mut birth)
             };
             birth.extend(self.check_channel_count(child, template));
-            birth.push(Statement::Let(result, pid.clone()));
-            birth.extend(self.birth(child, pid, &values, priority.clone())?);
+            birth.push(result.clone().store(pid.clone()));
+            birth.extend(self.birth(child, pid, &values, priority.clone().load())?);
             choice = Statement::branch(self.is_alive(child), choice, birth);
         }
-        statements.push(Statement::Let(result, Expr::FALSE));
-        statements.extend(choice);
-        Ok(Expr::Temporary(result).after(statements))
+        let routine = RoutineId::push(&mut self.model().routines, choice);
+        Ok(Spawner { routine, arguments, priority, pid: result })
     }
 
     /// As Spin judges it: by the last initialiser alone, and by nothing but its form.
@@ -209,7 +233,7 @@ impl Lowerer<'_> {
         let mut effect =
             vec![Place::scalar(self.population).store(pid.clone()), self.note(Note::Exit, Vec::new())];
         effect.extend(self.close_channels(process));
-        let is_youngest = self.population_is(pid.plus(1), process);
+        let is_youngest = self.population_is(pid.plus(1), Some(process));
         (if self.instance(process).permanent { Expr::FALSE } else { is_youngest }, effect)
     }
 }

@@ -1,8 +1,10 @@
 //! Statements, and the locations and transitions that they make.
 
+use std::sync::Arc;
+
 use heddle_model::{
-    Expr, FaultKind, Location, LocationId, Note, Operator, Place, ProcessId, Role, Statement, Step, StepId,
-    Transition, VariableId,
+    Expr, FaultKind, Location, LocationId, Note, Operator, Place, ProcessId, Queueing, Role, Statement, Step,
+    StepId, Transition, VariableId,
 };
 
 use super::Lowerer;
@@ -18,6 +20,7 @@ pub struct Alternative {
     pub role: Role,
     pub guard: Expr,
     pub effect: Vec<Statement>,
+    pub queueing: Option<Arc<Queueing>>,
 }
 
 /// An element, as lowered for one process.
@@ -29,7 +32,7 @@ struct Action {
 
 impl Alternative {
     pub fn new(guard: Expr, effect: Vec<Statement>) -> Self {
-        Self { role: Role::Alone, guard, effect }
+        Self { role: Role::Alone, guard, effect, queueing: None }
     }
 }
 
@@ -65,7 +68,7 @@ impl Lowerer<'_> {
         let model = self.model();
         let owned = VariableId::each(&model.variables)
             .filter(|(_, variable)| variable.owner == Some(process) && variable.in_state());
-        let dead = owned.map(|(id, _)| id).collect();
+        let dead = owned.map(|(id, variable)| (id, 0..variable.length)).collect();
         let process = &mut model.processes[process];
         (process.provided, process.preempted, process.locations[LocationId::ABSENT].dead) =
             (provided, preempted, dead);
@@ -113,7 +116,7 @@ impl Lowerer<'_> {
             let completes_claim = is_claim && matches!(elements[way.target].kind, Kind::End);
             let leaves = completes_claim || matches!(elements[way.element].kind, Kind::End);
             let target = if leaves { LocationId::ABSENT } else { template.flow.location(way.target) };
-            for Alternative { role, guard, mut effect } in
+            for Alternative { role, guard, mut effect, queueing } in
                 alternatives.into_iter().filter(|each| each.guard != Expr::FALSE)
             {
                 if completes_claim {
@@ -129,6 +132,7 @@ impl Lowerer<'_> {
                     exclusive,
                     rank: way.rank,
                     yields_from,
+                    queueing,
                     ..Transition::new(step, guard, effect, target)
                 });
             }

@@ -2,7 +2,7 @@
 //! and by which run a depth-first search first comes to each. A variable that is printed counts as
 //! read here, so two scenarios that print different values never become one.
 
-use heddle_model::analysis::{Cells, live_cells, observed_processes};
+use heddle_model::analysis::{Footprint, Footprints, Liveness, observed_processes};
 use heddle_model::transform::drop_unread;
 use heddle_model::{
     Expr, Model, Node, Note, Place, Process, ProcessId, Role, Statement, Transition, VariableId,
@@ -21,7 +21,7 @@ pub fn adopt(model: &mut Model) -> Vec<bool> {
     let (private, observed) = (private_variables(model), observed_processes(model));
     let conducts = conducts(model, &private);
     let mut eager = vec![false; model.steps.len()];
-    let cells = Cells::new(model);
+    let footprints = Footprints::new(model);
     for (id, observed) in (0..).map(ProcessId).zip(observed) {
         let resettable = |&(variable, declared): &(VariableId, &heddle_model::Variable)| {
             private[variable.index()]
@@ -34,7 +34,7 @@ pub fn adopt(model: &mut Model) -> Vec<bool> {
         if !observed && !process.is_gated() {
             mark_eager(process, &conducts, &mut eager);
         }
-        reset_dead(process, &cells, &scalars);
+        reset_dead(id, process, &footprints, &scalars);
         merge(process, &conducts);
     }
     drop_unused_globals(model);
@@ -52,7 +52,7 @@ fn variable_of(node: Node) -> Option<VariableId> {
 
 fn conduct(model: &Model, transition: &Transition, private: &[bool]) -> Conduct {
     let mut conduct = Conduct { shares: transition.role != Role::Alone, ..Conduct::default() };
-    transition.visit(&mut |node| match node {
+    model.visit_with_routines(transition, &mut |node| match node {
         Node::Statement(Statement::Note(note, _)) => match model.notes[*note] {
             Note::Spawn(_) => conduct.spawns = true,
             Note::Exit => conduct.exits = true,
@@ -116,16 +116,19 @@ fn mark_eager(process: &Process, conducts: &[Conduct], eager: &mut [bool]) {
 }
 
 /// Zeroes a scalar after the condition that last reads it, and after a store that nothing reads.
-fn reset_dead(process: &mut Process, cells: &Cells, scalars: &[VariableId]) {
+fn reset_dead(id: ProcessId, process: &mut Process, footprints: &Footprints, scalars: &[VariableId]) {
+    let (cells, own) = (&footprints.cells, &footprints.transitions[id.index()]);
     let wanted: Vec<usize> = scalars.iter().map(|&variable| cells.of_variable(variable).start).collect();
-    let live = live_cells(cells, process, &wanted);
-    let locations = process.locations.iter_mut().filter(|location| !location.inside_step);
-    for transition in locations.flat_map(|location| &mut location.transitions) {
-        let (tested, stored) =
-            (cells.footprint(&transition.guard, &[]).reads, cells.transition(transition).writes);
-        let used = tested.iter().chain(&stored).filter_map(|cell| wanted.binary_search(cell).ok());
-        let dead = used.filter(|&position| !live[transition.target.index()].contains(position));
-        transition.effect.extend(dead.map(|position| Place::scalar(scalars[position]).store(0)));
+    let liveness = Liveness::new(process, own, |cell| wanted.binary_search(&cell).is_ok(), |_| false);
+    for (location, own) in process.locations.iter_mut().zip(own).filter(|(location, _)| !location.inside_step)
+    {
+        for (transition, footprint) in location.transitions.iter_mut().zip(own) {
+            let tested = Footprint::of_guard(cells, &transition.guard).reads;
+            let used =
+                tested.iter().chain(&footprint.writes).filter_map(|cell| wanted.binary_search(cell).ok());
+            let dead = used.filter(|&position| !liveness.is_live(wanted[position], transition.target));
+            transition.effect.extend(dead.map(|position| Place::scalar(scalars[position]).store(0)));
+        }
     }
 }
 

@@ -65,6 +65,7 @@ pub fn scenarios<S: ModelSource>(
         let counts =
             |kind| kind != FaultKind::Outgrown && (settings.assertions || kind != FaultKind::Assertion);
         let job = Job {
+            reduction: None,
             model: &model,
             layout: &Layout::new(&model, &Ranges::inferred(&model)),
             faults: model.faults.iter().map(|fault| counts(fault.kind).then_some(0)).collect(),

@@ -11,10 +11,6 @@ use heddle_promela::{Options, Program};
 use super::*;
 use crate::story::{Story, replay};
 
-/// Everything that a large search uses, from the first state on.
-const EAGER: Thresholds =
-    Thresholds { compiler: Duration::ZERO, helpers: 2, first_dive: 2, first_look: 4, grace: 0 };
-
 struct Subject {
     written: Model,
     model: Model,
@@ -59,13 +55,14 @@ impl Subject {
             layout: &self.layout,
             faults: vec![question; self.model.faults.len()],
             deadlock: question,
+            reduction: None,
             questions: 1,
             shape: way.shape,
             settings: &way.settings,
             control: &control,
             compiler: if way.native { Some(&heddle_jit::Cranelift) } else { None },
         };
-        let context = Context::new(&job, if way.eager { EAGER } else { Thresholds::USUAL });
+        let context = Context::new(&job, if way.eager { Thresholds::EAGER } else { Thresholds::USUAL });
         while way.eager && context.poll().is_ok() && context.awaits_compiler() {
             std::thread::sleep(Duration::from_micros(200));
         }

@@ -1,0 +1,246 @@
+//! Picks, in a state, sets of processes that may move before all the others without hiding anything.
+//!
+//! A set qualifies if nothing that the other processes may ever do from here conflicts with what
+//! its members may do next. Its moves then form a persistent set (Godefroid, LNCS 1032, section
+//! 4.4). It is for the search to see that no process is put off for ever.
+
+use crate::code::Field;
+use crate::{Layout, ProcessId, Transition, VariableId};
+
+/// Sets of several processes are sought only among this many.
+const MOST_MEMBERS: usize = 64;
+
+/// A set of accesses. Several may share a bit, which can only add conflicts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Mask([u64; 4]);
+
+/// What it means to the others that a process is at some location.
+#[derive(Clone, Debug, Default)]
+pub struct Outlook {
+    /// All that the process, and those that it starts, may do from here on.
+    pub(crate) future: Mask,
+    /// What conflicts with its next step.
+    pub(crate) fears: Mask,
+    pub(crate) waits: Vec<Wait>,
+    /// Whether the observer may see its next step, which then must not be brought forward.
+    pub(crate) visible: bool,
+    /// Whether it can do more than accept an offer.
+    pub(crate) begins: bool,
+}
+
+/// Further fears, for as long as a queue has the length at which an operation blocks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Wait<Length = (VariableId, u32)> {
+    length: Length,
+    blocks_at: i32,
+    fears: Mask,
+}
+
+/// The outlooks of a model, for one layout.
+pub struct Chooser {
+    members: Vec<Member>,
+    /// The members that can ever be a set by themselves.
+    loners: Vec<usize>,
+}
+
+struct Member {
+    id: ProcessId,
+    location: Field,
+    entries: Vec<Entry>,
+}
+
+struct Entry {
+    future: Mask,
+    fears: Mask,
+    waits: Box<[Wait<Field>]>,
+    visible: bool,
+    /// Whether it begins an invisible step.
+    leads: bool,
+    /// Whether, moreover, the others can all be where it does not fear them.
+    may_be_alone: bool,
+}
+
+impl Mask {
+    pub(crate) fn of(bits: impl Iterator<Item = usize>) -> Self {
+        let mut mask = Self::default();
+        bits.for_each(|bit| mask.0[bit / 64 % 4] |= 1 << (bit % 64));
+        mask
+    }
+
+    #[inline]
+    fn combine(self, other: Self, with: impl Fn(u64, u64) -> u64) -> Self {
+        let (left, right) = (self.0, other.0);
+        Self([
+            with(left[0], right[0]),
+            with(left[1], right[1]),
+            with(left[2], right[2]),
+            with(left[3], right[3]),
+        ])
+    }
+
+    #[inline]
+    fn meets(self, other: Self) -> bool {
+        let both = (self & other).0;
+        both[0] | both[1] | both[2] | both[3] != 0
+    }
+}
+
+impl std::ops::BitOr for Mask {
+    type Output = Self;
+
+    #[inline]
+    fn bitor(self, other: Self) -> Self {
+        self.combine(other, |left, right| left | right)
+    }
+}
+
+impl std::ops::BitAnd for Mask {
+    type Output = Self;
+
+    #[inline]
+    fn bitand(self, other: Self) -> Self {
+        self.combine(other, |left, right| left & right)
+    }
+}
+
+/// The union of some masks, from which any one of them can be left out again.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    once: Mask,
+    twice: Mask,
+}
+
+impl Tally {
+    #[inline]
+    fn add(self, mask: Mask) -> Self {
+        Self { once: self.once | mask, twice: self.twice | self.once & mask }
+    }
+
+    #[inline]
+    fn without(self, mask: Mask) -> Mask {
+        self.twice | self.once.combine(mask, |all, own| all & !own)
+    }
+}
+
+impl Wait {
+    /// Missing unless the transition always uses the same queue.
+    pub(crate) fn new(transition: &Transition, fears: Mask) -> Option<Self> {
+        let queue = transition.queueing.as_ref()?;
+        let length = (queue.length.variable, queue.length.index.constant()? as u32);
+        Some(Self { length, blocks_at: if queue.appends { queue.capacity as i32 } else { 0 }, fears })
+    }
+}
+
+impl Member {
+    #[inline]
+    fn entry(&self, state: &[u64]) -> &Entry {
+        &self.entries[self.location.read(state, 0) as usize]
+    }
+}
+
+impl Entry {
+    #[inline]
+    fn fears(&self, state: &[u64]) -> Mask {
+        let blocked = self.waits.iter().filter(|wait| wait.length.read(state, 0) == wait.blocks_at);
+        blocked.fold(self.fears, |fears, wait| fears | wait.fears)
+    }
+}
+
+impl Chooser {
+    /// `outlooks` are by process and location.
+    pub fn new(model: &crate::Model, outlooks: &[Vec<Outlook>], layout: &Layout) -> Self {
+        let system: Vec<_> = model.system().filter(|(_, process)| process.locations.len() > 1).collect();
+        // What a process that exists may do wherever it is. This only saves tests that would fail.
+        let lasting = system.iter().map(|(id, _)| {
+            let futures = outlooks[id.index()][1..].iter().map(|outlook| outlook.future);
+            futures.reduce(|all, future| all & future).unwrap_or_default()
+        });
+        let lasting: Vec<Mask> = lasting.collect();
+        let tally = lasting.iter().fold(Tally::default(), |tally, mask| tally.add(*mask));
+        let members = system.iter().zip(lasting).map(|(&(id, process), lasting)| {
+            let entries =
+                outlooks[id.index()].iter().zip(process.resting_places()).map(|(outlook, rests)| {
+                    let &Outlook { future, fears, visible, .. } = outlook;
+                    let waits = outlook.waits.iter().map(|&Wait { length, blocks_at, fears }| Wait {
+                        length: layout.element(length.0, length.1),
+                        blocks_at,
+                        fears,
+                    });
+                    let leads = rests && outlook.begins && !visible;
+                    let may_be_alone = leads && !fears.meets(tally.without(lasting));
+                    Entry { future, fears, waits: waits.collect(), visible, leads, may_be_alone }
+                });
+            Member { id, location: layout.location_field(id), entries: entries.collect() }
+        });
+        let members: Vec<Member> = members.collect();
+        let loners =
+            (0..members.len()).filter(|&at| members[at].entries.iter().any(|entry| entry.may_be_alone));
+        Self { loners: loners.collect(), members }
+    }
+
+    pub fn has_loners(&self) -> bool {
+        !self.loners.is_empty()
+    }
+
+    /// Appends each process that is a set by itself.
+    #[inline]
+    pub fn loners(&self, state: &[u64], found: &mut Vec<ProcessId>) {
+        let mut futures = None;
+        for member in self.loners.iter().map(|&at| &self.members[at]) {
+            let entry = member.entry(state);
+            if !entry.may_be_alone {
+                continue;
+            }
+            let fears = entry.fears(state);
+            let tally = || {
+                self.members.iter().fold(Tally::default(), |tally, each| tally.add(each.entry(state).future))
+            };
+            if fears == Mask::default()
+                || !fears.meets(futures.get_or_insert_with(tally).without(entry.future))
+            {
+                found.push(member.id);
+            }
+        }
+    }
+
+    /// Appends the larger sets that leave out some process that might move, smallest first. Each
+    /// is given by those of its members that may begin a step, as bits for [`Self::member`].
+    pub fn groups(&self, state: &[u64], found: &mut Vec<u64>) {
+        let count = self.members.len();
+        if count > MOST_MEMBERS {
+            return;
+        }
+        let (mut futures, mut needs) = ([Mask::default(); MOST_MEMBERS], [0u64; MOST_MEMBERS]);
+        let (mut leaders, mut visible) = (0u64, 0u64);
+        for (at, member) in self.members.iter().enumerate() {
+            let entry = member.entry(state);
+            futures[at] = entry.future;
+            leaders |= u64::from(entry.leads) << at;
+            visible |= u64::from(entry.visible) << at;
+        }
+        for (at, member) in self.members.iter().enumerate() {
+            let fears = member.entry(state).fears(state);
+            let threats = futures[..count]
+                .iter()
+                .enumerate()
+                .map(|(other, future)| u64::from(fears.meets(*future)) << other);
+            needs[at] = threats.fold(1 << at, |all, threat| all | threat);
+        }
+        // Warshall's transitive closure.
+        for through in 0..count {
+            let further = needs[through];
+            needs[..count].iter_mut().for_each(|set| *set |= further & (*set >> through & 1).wrapping_neg());
+        }
+        for (at, &set) in needs[..count].iter().enumerate() {
+            let is_proper = set & visible == 0 && (leaders | visible) & !set != 0;
+            if leaders >> at & 1 == 1 && is_proper && set != 1 << at && !found.contains(&(set & leaders)) {
+                found.push(set & leaders);
+            }
+        }
+        found.sort_by_key(|set| set.count_ones());
+    }
+
+    pub fn member(&self, bit: u32) -> ProcessId {
+        self.members[bit as usize].id
+    }
+}
