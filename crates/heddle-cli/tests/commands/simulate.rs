@@ -53,3 +53,10 @@ fn a_run_may_start_many_processes() {
     let run = Folder::new(model).run("simulate m.pml --json").exits(0).json();
     assert_eq!((&run["ending"]["kind"], &run["state"]["variables"]["sum"]), (&"finished".into(), &40.into()));
 }
+
+#[test]
+fn the_steps_of_select_and_for_can_be_told_apart() {
+    let folder = Folder::new("byte x, i; init { select (x : 4 .. 5); for (i : 1 .. 1) { x++ } }");
+    let run = folder.answering("simulate m.pml -i", "2\n").complains("[pick 4]").says("[pick 5] x = 5");
+    run.says("[start] i = 1").says("[go on]").says("[next] i = 2").says("[done]");
+}

@@ -401,8 +401,10 @@ impl<'a> Builder<'a> {
             random: false,
             arguments: vec![ReceiveArgument::Reference(element)],
         };
-        let rotate =
-            [StatementKind::Receive { receive, keep: false }, send].map(|kind| header.statement(kind));
+        let rotate = [
+            header.statement("take", StatementKind::Receive { receive, keep: false }),
+            header.statement("put back", send),
+        ];
         let body = rotate.into_iter().chain(body).collect();
         Ok(header.count(counter, number(0, span), (BinaryOperator::Less, length), body, true))
     }

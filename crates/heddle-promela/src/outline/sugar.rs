@@ -31,8 +31,9 @@ pub struct Loop {
 }
 
 impl Header {
-    pub fn statement(&self, kind: StatementKind) -> Statement {
-        Statement { labels: Vec::new(), kind, span: self.span, text: self.text.clone() }
+    /// `part` tells this step from the header's others, for whoever reads a run or picks a step.
+    pub fn statement(&self, part: &str, kind: StatementKind) -> Statement {
+        Statement { labels: Vec::new(), kind, span: self.span, text: format!("{} [{part}]", self.text) }
     }
 
     /// `test` compares the counter with the bound. With `to_the_end` the loop is left only when
@@ -49,21 +50,28 @@ impl Header {
             kind: Box::new(ExpressionKind::Binary(operator, value(&counter), right)),
             span: self.span,
         };
-        let mut pass = vec![self.statement(StatementKind::Condition(binary(test.0, test.1)))];
+        let mut pass = vec![self.statement("go on", StatementKind::Condition(binary(test.0, test.1)))];
         pass.extend(body);
-        pass.push(self.statement(StatementKind::Assign(
-            counter.clone(),
-            binary(BinaryOperator::Add, number(1, self.span)),
-        )));
-        let mut leave = Vec::from_iter(to_the_end.then(|| self.statement(StatementKind::Else)));
-        leave.push(self.statement(StatementKind::Break));
-        Loop { start: self.statement(StatementKind::Assign(counter, from)), options: vec![pass, leave] }
+        pass.push(self.statement(
+            "next",
+            StatementKind::Assign(counter.clone(), binary(BinaryOperator::Add, number(1, self.span))),
+        ));
+        let mut leave = Vec::from_iter(to_the_end.then(|| self.statement("done", StatementKind::Else)));
+        leave.push(self.statement("leave", StatementKind::Break));
+        Loop {
+            start: self.statement("start", StatementKind::Assign(counter, from)),
+            options: vec![pass, leave],
+        }
     }
 
     /// An option for each value, if the range is narrow.
     pub fn direct_select(&self, target: &Reference, from: i32, to: i32) -> Option<Vec<Vec<Statement>>> {
-        let option =
-            |value| vec![self.statement(StatementKind::Assign(target.clone(), number(value, self.span)))];
+        let option = |value| {
+            vec![self.statement(
+                &format!("pick {value}"),
+                StatementKind::Assign(target.clone(), number(value, self.span)),
+            )]
+        };
         (0..=WIDEST_DIRECT_SELECT)
             .contains(&(i64::from(to) - i64::from(from)))
             .then(|| (from..=to).map(option).collect())
