@@ -154,7 +154,7 @@ impl<'a> Page<'a> {
             Limit::Interrupted => ("Interrupted".to_owned(), ""),
         };
         let covered = match report.depth {
-            _ if report.transitions == 0 => " before this search could begin".to_owned(),
+            _ if report.transitions == 0 => ", with no transition searched".to_owned(),
             _ if !report.violations.is_empty() => ", so there may be more violations".to_owned(),
             0 => String::new(),
             depth => format!(

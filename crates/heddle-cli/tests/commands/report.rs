@@ -61,7 +61,7 @@ fn a_premise_that_never_occurs_is_a_warning() {
 
 #[test]
 fn a_reachable_condition_has_a_witness() {
-    let folder = Folder::new("byte x; init { x = 1; x = 2 }");
+    let folder = Folder::new("byte x; init { x = 1; x = 2; x = 0 }");
     folder
         .run("check m.pml --reachable x==2")
         .exits(0)
