@@ -8,10 +8,11 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
+use super::flat::FlatEdges;
 use super::index::Graph;
 use super::judge::Components;
 use super::lowest::{label_of, lower_labels, node_of};
-use super::memory::zeroed;
+use super::memory::{prefetch, zeroed};
 use super::set::NodeSet;
 use super::tarjan::Tarjan;
 use super::workers::{Order, Workers};
@@ -92,12 +93,18 @@ impl Remainder<'_> {
         };
         workers.clear(live, degrees)?;
         let overflowed = AtomicBool::new(false);
-        workers.sweep(ids, live, Order::Ascending, |nodes| {
-            for &node in nodes {
-                for &target in graph.targets(node) {
-                    if live.contains(target) && add(&degrees[target as usize], 1) == 0 {
-                        overflowed.store(true, Relaxed);
-                    }
+        let gather_live = |nodes: &[u32], edges: &mut FlatEdges| {
+            edges.gather(graph, nodes);
+            edges.retain(|_, target| {
+                prefetch(degrees, target as usize);
+                live.contains(target)
+            });
+        };
+        workers.sweep(ids, live, Order::Ascending, |nodes, edges| {
+            gather_live(nodes, edges);
+            for &target in edges.targets() {
+                if add(&degrees[target as usize], 1) == 0 {
+                    overflowed.store(true, Relaxed);
                 }
             }
         })?;
@@ -105,14 +112,9 @@ impl Remainder<'_> {
             return Ok(());
         }
         let is_source = |node: u32| degrees[node as usize].load(Relaxed) == 0;
-        workers.spread(ids, live, is_source, |nodes, sources| {
-            graph.visit_scattered(nodes, degrees, |_, targets| {
-                for &target in targets {
-                    if live.contains(target) && add(&degrees[target as usize], 1u32.wrapping_neg()) == 0 {
-                        sources.push(target);
-                    }
-                }
-            });
+        workers.spread(ids, live, is_source, |nodes, edges| {
+            gather_live(nodes, edges);
+            edges.retain(|_, target| add(&degrees[target as usize], 1u32.wrapping_neg()) == 0);
         })?;
         workers.blocks(ids, |block| live.retain(block, |node| !is_source(node)))
     }
@@ -146,15 +148,11 @@ impl Remainder<'_> {
         let ids = self.graph.ids();
         let members = NodeSet::new(ids)?;
         let is_root = |node| self.label(node) == label_of(node) && members.insert(node);
-        self.workers.spread(ids, &self.live, is_root, |nodes, reached| {
-            self.graph.visit_scattered(nodes, &self.labels, |node, targets| {
-                let class = self.label(node);
-                for &target in targets {
-                    if !members.contains(target) && self.label(target) == class && members.insert(target) {
-                        reached.push(target);
-                    }
-                }
-            });
+        self.workers.spread(ids, &self.live, is_root, |nodes, edges| {
+            edges.gather(self.graph, nodes);
+            edges.retain(|_, target| !members.contains(target));
+            edges.retain(|source, target| self.label(source) == self.label(target));
+            edges.retain(|_, target| members.insert(target));
         })?;
         self.workers.blocks(ids, |block| self.live.retain(block, |node| !members.contains(node)))?;
         Ok(members)

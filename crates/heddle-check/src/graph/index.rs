@@ -50,11 +50,11 @@ impl<'a> Graph<'a> {
         let chunks: Vec<&Chunk> = parts.iter().flat_map(GraphPart::chunks).collect();
         let nodes = chunks.iter().map(|chunk| chunk.records.len()).sum();
         let ids = AtomicU32::new(0);
-        workers.tasks(nodes, chunks.len(), |number, _| {
+        workers.tasks(nodes, chunks.len(), |number, ()| {
             ids.fetch_max(chunks[number].records.iter().fold(0, |ids, node| ids.max(node.id + 1)), Relaxed);
         })?;
         let places: Region<AtomicU64> = zeroed(ids.into_inner() as usize)?;
-        workers.tasks(nodes, chunks.len(), |number, _| {
+        workers.tasks(nodes, chunks.len(), |number, ()| {
             let chunk = chunks[number];
             let mut end = chunk.targets.len().min(CHUNK_FULL) as u64;
             for record in chunk.records.iter().rev() {
@@ -97,28 +97,20 @@ impl<'a> Graph<'a> {
         })
     }
 
-    /// Visits each of `nodes` with its targets, whose entries in `table` it has prefetched.
+    /// The node's targets with all that follow them in its chunk, and how many are its own.
     #[inline]
-    pub fn visit_scattered(&self, nodes: &[u32], table: &[AtomicU32], mut visit: impl FnMut(u32, &'a [u32])) {
-        for (position, &node) in nodes.iter().enumerate() {
-            self.prefetch_ahead(&nodes[position..], table);
-            visit(node, self.targets(node));
-        }
+    pub fn targets_onward(&self, node: u32) -> (&'a [u32], usize) {
+        let (chunk, edges) = self.locate(node);
+        (&chunk.targets[edges.start..], edges.len())
     }
 
-    /// To be called for each node of a queue, with the rest of it. Three stages run ahead and prefetch
-    /// the place, the targets, and the targets' entries in `table`, so that the misses overlap.
+    /// To be called for each node of a queue, with the rest of it. One stage runs ahead to prefetch
+    /// places and a second to prefetch targets, so that the misses overlap.
     #[inline(always)]
-    pub fn prefetch_ahead(&self, queue: &[u32], table: &[AtomicU32]) {
-        const STAGE: usize = 8;
-        if let Some(&ahead) = queue.get(3 * STAGE) {
-            self.prefetch_place(ahead);
-        }
-        if let Some(&ahead) = queue.get(2 * STAGE) {
-            self.prefetch_targets(ahead);
-        }
-        if let Some(&ahead) = queue.get(STAGE) {
-            self.targets(ahead).iter().for_each(|&target| prefetch(table, target as usize));
+    pub fn prefetch_ahead(&self, queue: &[u32]) {
+        if let Some(&[near, .., far]) = queue.get(16..32) {
+            self.prefetch_place(far);
+            self.prefetch_targets(near);
         }
     }
 
@@ -131,7 +123,6 @@ impl<'a> Graph<'a> {
     pub fn prefetch_targets(&self, node: u32) {
         let (chunk, edges) = self.locate(node);
         prefetch(&chunk.targets, edges.start);
-        prefetch(&chunk.targets, edges.end);
     }
 
     #[inline]

@@ -35,8 +35,8 @@ impl Components<'_> {
             let all = u32::MAX >> (32 - (processes - first).min(32));
             let bit = |mover: u16| 1u32.checked_shl(u32::from(mover).wrapping_sub(first.into())).unwrap_or(0);
             workers.clear(self.members, met)?;
-            workers.sweep(ids, self.members, Order::Ascending, |nodes| {
-                for &node in nodes {
+            workers.sweep(ids, self.members, Order::Ascending, |nodes, _| {
+                for &node in &*nodes {
                     let root = self.root(node);
                     let unmet = all & !met[root as usize].load(Relaxed);
                     if unmet == 0 {
@@ -72,7 +72,7 @@ impl Components<'_> {
                 && self.graph.targets(node).iter().any(|&target| self.holds(self.root(node), target))
         };
         let lowest = AtomicU32::new(u32::MAX);
-        workers.sweep(self.graph.ids(), self.members, Order::Ascending, |nodes| {
+        workers.sweep(self.graph.ids(), self.members, Order::Ascending, |nodes, _| {
             let bound = lowest.load(Relaxed);
             if let Some(node) = nodes.iter().copied().take_while(|&node| node < bound).find(|&n| is_wanted(n))
             {

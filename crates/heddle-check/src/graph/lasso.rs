@@ -100,7 +100,7 @@ impl Walk<'_> {
             if head.is_multiple_of(1024) {
                 self.workers.check()?;
             }
-            graph.prefetch_ahead(&queue[head..], parents);
+            graph.prefetch_ahead(&queue[head..]);
             let node = *queue.get(head).expect("the component was judged to hold what is wanted");
             head += 1;
             for edge in graph.edges(node).filter(|edge| self.components.holds(self.root, edge.target)) {

@@ -8,7 +8,9 @@
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use super::Stopped;
+use super::flat::FlatEdges;
 use super::index::Graph;
+use super::memory::prefetch;
 use super::set::NodeSet;
 use super::workers::{Order, Workers};
 
@@ -41,33 +43,41 @@ pub(super) fn lower_labels(
         // a label advances only a few blocks a sweep. One thread carries it all the way.
         let sweepers = if sweep % 4 == 3 { workers.alone() } else { *workers };
         let changed = AtomicBool::new(false);
-        sweepers.sweep(graph.ids(), live, Order::Descending, |nodes| {
-            let mut lowered = false;
-            for &node in nodes {
-                let old = label(node);
-                if old != floor {
-                    let new = graph.targets(node).iter().fold(old, |low, &target| low.min(label(target)));
-                    if new < old {
-                        labels[node as usize].store(new, Relaxed);
-                        lowered = true;
-                    }
-                }
-            }
-            if lowered {
+        sweepers.sweep(graph.ids(), live, Order::Descending, |nodes, edges| {
+            nodes.retain(|&node| label(node) != floor);
+            edges.gather(graph, nodes);
+            if pull_labels(edges, labels, beyond) {
                 changed.store(true, Relaxed);
             }
         })?;
         if !changed.into_inner() {
             return Ok(true);
         }
-        workers.sweep(graph.ids(), live, Order::Ascending, |nodes| {
-            for &node in nodes {
+        workers.sweep(graph.ids(), live, Order::Ascending, |nodes, _| {
+            for &node in &*nodes {
                 let old = label(node);
-                if old != floor && label(node_of(old)) < old {
+                if old != floor {
                     labels[node as usize].store(label(node_of(old)), Relaxed);
                 }
             }
         })?;
     }
     Ok(false)
+}
+
+/// Lowers the label of each edge's source to that of its target, and says whether any changed.
+fn pull_labels(edges: &FlatEdges, labels: &[AtomicU32], beyond: u32) -> bool {
+    let (sources, targets) = (edges.sources(), edges.targets());
+    targets.iter().for_each(|&target| prefetch(labels, target as usize));
+    let mut lowered = false;
+    for edge in 0..targets.len() {
+        let own = &labels[sources[edge] as usize];
+        let old = own.load(Relaxed);
+        let offered = labels.get(targets[edge] as usize).map_or(beyond, |label| label.load(Relaxed));
+        if offered < old {
+            own.store(offered, Relaxed);
+            lowered = true;
+        }
+    }
+    lowered
 }

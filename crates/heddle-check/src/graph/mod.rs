@@ -6,6 +6,7 @@
 //! breadth-first search, and right under any numbering.
 
 mod components;
+mod flat;
 mod index;
 mod judge;
 mod lasso;

@@ -10,6 +10,7 @@ use std::sync::{Condvar, Mutex, OnceLock};
 use std::thread;
 
 use super::Stopped;
+use super::flat::FlatEdges;
 use super::set::NodeSet;
 
 #[derive(Clone, Copy)]
@@ -70,15 +71,15 @@ impl<'a> Workers<'a> {
     }
 
     /// Hands out the tasks `0..tasks` in order, each with a buffer that belongs to the thread.
-    pub fn tasks(
+    pub fn tasks<Buffer: Default>(
         &self,
         ids: usize,
         tasks: usize,
-        work: impl Fn(usize, &mut Vec<u32>) + Sync,
+        work: impl Fn(usize, &mut Buffer) + Sync,
     ) -> Result<(), Stopped> {
         let next = AtomicUsize::new(0);
         self.run(ids, |_| {
-            let mut buffer = Vec::new();
+            let mut buffer = Buffer::default();
             loop {
                 let task = next.fetch_add(1, Relaxed);
                 if task >= tasks {
@@ -92,19 +93,20 @@ impl<'a> Workers<'a> {
 
     /// Visits `0..ids` in blocks that start at multiples of 64.
     pub fn blocks(&self, ids: usize, visit: impl Fn(Range<u32>) + Sync) -> Result<(), Stopped> {
-        self.tasks(ids, ids.div_ceil(self.block), |block, _| visit(self.ids_of(block, ids)))
+        self.tasks(ids, ids.div_ceil(self.block), |block, ()| visit(self.ids_of(block, ids)))
     }
 
     /// Visits the members of `set` in batches, roughly in the given order, and exactly on one thread.
+    /// The edge list is the thread's own, for the visit to fill if it needs one.
     pub fn sweep(
         &self,
         ids: usize,
         set: &NodeSet,
         order: Order,
-        visit: impl Fn(&[u32]) + Sync,
+        visit: impl Fn(&mut Vec<u32>, &mut FlatEdges) + Sync,
     ) -> Result<(), Stopped> {
         let blocks = ids.div_ceil(self.block);
-        self.tasks(ids, blocks, |task, nodes| {
+        self.tasks(ids, blocks, |task, (nodes, edges): &mut (Vec<u32>, FlatEdges)| {
             match order {
                 Order::Ascending => set.list(self.ids_of(task, ids), nodes),
                 Order::Descending => {
@@ -112,30 +114,30 @@ impl<'a> Workers<'a> {
                     nodes.reverse();
                 }
             }
-            visit(nodes);
+            visit(nodes, edges);
         })
     }
 
-    /// Visits in batches the members of `set` that `is_seed` accepts, and then every node that a
-    /// visit adds to its second argument, roughly first in, first out.
+    /// Visits in batches the members of `set` that `is_seed` accepts, and then the target of every
+    /// edge that a visit leaves in the list, roughly first in, first out.
     pub fn spread(
         &self,
         ids: usize,
         set: &NodeSet,
         is_seed: impl Fn(u32) -> bool + Sync,
-        visit: impl Fn(&[u32], &mut Vec<u32>) + Sync,
+        visit: impl Fn(&[u32], &mut FlatEdges) + Sync,
     ) -> Result<(), Stopped> {
         const POISONED: &str = "a worker panicked";
         let frontier = Mutex::new(Frontier { nodes: VecDeque::new(), busy: 0, asleep: 0, cancelled: false });
-        self.sweep(ids, set, Order::Ascending, |nodes| {
-            let seeds: Vec<u32> = nodes.iter().copied().filter(|&node| is_seed(node)).collect();
-            if !seeds.is_empty() {
-                frontier.lock().expect(POISONED).nodes.extend(seeds);
+        self.sweep(ids, set, Order::Ascending, |nodes, _| {
+            nodes.retain(|&node| is_seed(node));
+            if !nodes.is_empty() {
+                frontier.lock().expect(POISONED).nodes.extend(&*nodes);
             }
         })?;
         let wake = Condvar::new();
         self.run(ids, |_| {
-            let (mut batch, mut found) = (Vec::new(), Vec::new());
+            let (mut batch, mut found) = (Vec::new(), FlatEdges::default());
             let mut unchecked = 0;
             let mut shared = frontier.lock().expect(POISONED);
             while !shared.cancelled && (shared.busy > 0 || !shared.nodes.is_empty()) {
@@ -161,8 +163,7 @@ impl<'a> Workers<'a> {
                     self.check().is_err()
                 };
                 shared = frontier.lock().expect(POISONED);
-                shared.nodes.extend(&found);
-                found.clear();
+                shared.nodes.extend(found.targets());
                 shared.busy -= 1;
                 shared.cancelled |= cancelled;
             }
@@ -173,7 +174,7 @@ impl<'a> Workers<'a> {
 
     /// Zeroes the entries of the members of `set`.
     pub fn clear(&self, set: &NodeSet, table: &[AtomicU32]) -> Result<(), Stopped> {
-        self.sweep(table.len(), set, Order::Ascending, |nodes| {
+        self.sweep(table.len(), set, Order::Ascending, |nodes, _| {
             nodes.iter().for_each(|&node| table[node as usize].store(0, Relaxed));
         })
     }
