@@ -12,11 +12,11 @@ use super::findings::{Event, Findings, Place};
 use super::queue::Queue;
 use super::recorder::look;
 use super::scouts::Scouts;
-use super::worker::{Commons, Worker, lock};
+use super::worker::{Commons, Worker};
 use super::{End, Outcome};
 use crate::Limit;
 use crate::graph::GraphPart;
-use crate::store::{Keys, Store, Writer, in_parallel};
+use crate::store::{Crew, Keys, Store, Writer, in_parallel, lock};
 
 pub struct Breadth<'a> {
     context: &'a Context<'a>,
@@ -40,7 +40,7 @@ impl<'a> Breadth<'a> {
         let mut store = Store::new(initial.len(), context.threads, &context.budget)?;
         let (writer, mut id) = (Writer { lane: 0, shared: false }, [0]);
         while store.intern(writer, Keys::one(initial), &mut id, &mut |_| {}).is_err() {
-            store.make_room(1)?;
+            store.make_room(Crew { threads: 1, poll: &|| Ok(()) })?;
         }
         let commons = Commons {
             store,
@@ -134,7 +134,7 @@ impl<'a> Breadth<'a> {
             self.workers.extend(lanes.map(|lane| Worker::new(self.context, lane)));
             self.workers.iter_mut().filter(|_| !records).for_each(|worker| worker.recorder = None);
         }
-        self.commons.store.make_room(self.workers.len())?;
+        self.commons.store.make_room(Crew { threads: self.workers.len(), poll: &|| self.context.poll() })?;
         Ok(false)
     }
 
@@ -170,14 +170,14 @@ impl<'a> Breadth<'a> {
         let (queue, store) = (lock(&self.commons.queue), &self.commons.store);
         let mut position = queue.position_of(id).expect("a state that was expanded was queued");
         let (mut expander, mut successors) = (Expander::new(self.context), Records::new(self.context.code()));
-        let (mut path, mut candidate) = (vec![store.state(id)], Vec::new());
+        let (mut path, mut candidates) = (vec![store.state(id)], Vec::new());
         'path: while position > 0 {
-            for (parent, id) in queue.candidate_parents(position) {
-                candidate.clear();
-                store.read(id..id + 1, &mut candidate);
-                expander.expand_again(&candidate, &mut successors)?;
+            let (parents, ids): (Vec<_>, Vec<_>) = queue.candidate_parents(position).unzip();
+            store.read(&ids, &mut candidates);
+            for (parent, candidate) in parents.into_iter().zip(candidates.chunks_exact(path[0].len())) {
+                expander.expand_again(candidate, &mut successors)?;
                 if successors.iter().any(|(_, state)| *state == *path[path.len() - 1]) {
-                    path.push(candidate.clone());
+                    path.push(candidate.to_vec());
                     position = parent;
                     continue 'path;
                 }

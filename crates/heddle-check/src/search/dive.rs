@@ -11,8 +11,8 @@ use super::expander::Expander;
 use super::findings::{Event, Findings, Place};
 use super::lens::Lens;
 use super::sieve::Sieve;
-use super::worker::lock;
 use super::{End, Shape};
+use crate::store::lock;
 use crate::store::{Lease, hash};
 
 /// Which successor is tried first.

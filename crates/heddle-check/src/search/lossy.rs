@@ -8,9 +8,9 @@ use super::context::Context;
 use super::dive::{Dive, Order};
 use super::findings::Findings;
 use super::sieve::{Mesh, Sieve};
-use super::worker::lock;
 use super::{End, Outcome};
 use crate::store::in_parallel;
+use crate::store::lock;
 use crate::{Limit, Lossy};
 
 const FIRST_BYTES: u64 = 1 << 20;

@@ -27,13 +27,13 @@ use std::sync::atomic::Ordering;
 use heddle_model::machine::Compiler;
 use heddle_model::{FaultId, Layout, Model};
 
+use crate::store::lock;
 use crate::{Control, Limit, Run, Settings};
 pub use ample::Reduction;
 use breadth::Breadth;
 use context::{Context, Thresholds};
 use expander::Expander;
 use findings::{Findings, Place};
-use worker::lock;
 
 pub fn search(job: &Job) -> Outcome {
     let context = Context::new(job, if job.settings.eager { Thresholds::EAGER } else { Thresholds::USUAL });

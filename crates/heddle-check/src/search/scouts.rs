@@ -6,8 +6,9 @@ use super::End;
 use super::context::Context;
 use super::dive::{Dive, Order};
 use super::sieve::{Mesh, Sieve};
-use super::worker::{Commons, lock};
+use super::worker::Commons;
 use crate::Limit;
+use crate::store::lock;
 
 const STRIDE: usize = 128;
 

@@ -39,7 +39,7 @@ impl<'a> Sieve<'a> {
 
     /// Says whether the state with this hash is new.
     pub fn insert(&self, state_hash: u64) -> bool {
-        let mixed = hash(&[state_hash ^ self.salt]);
+        let mixed = hash(&[state_hash, self.salt]);
         let home = scale(mixed, self.words.len());
         if self.mesh == Mesh::Bits {
             let bits = (0..BITS_PER_STATE).fold(0, |bits, index| bits | 1 << (mixed >> (6 * index) & 63));

@@ -4,9 +4,9 @@
 //! quiet that it needs to grow.
 
 use std::ops::Range;
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use crossbeam_utils::{Backoff, CachePadded};
@@ -21,14 +21,14 @@ use super::parties::Parties;
 use super::queue::{Queue, Segment};
 use super::recorder::Recorder;
 use super::scouts::Scouts;
-use crate::store::{BATCH, Full, Keys, Store, Writer};
+use crate::store::{BATCH, Full, Keys, Store, Writer, lock};
 
 /// The most states, and words, that a worker takes at once.
 const SHARE: usize = 2048;
-const SHARE_WORDS: usize = 4096;
+const SHARE_WORDS: usize = 8192;
 /// A batch is stored once it has this many successors, or words.
-const FULL_BATCH: usize = 192;
-const FULL_BATCH_WORDS: usize = 2048;
+const FULL_BATCH: usize = 768;
+const FULL_BATCH_WORDS: usize = 8192;
 /// Fewer waiting states than this are left to the thread that found them.
 const WORTH_WAKING: u32 = 64;
 
@@ -79,10 +79,6 @@ impl<T: Into<End>> From<T> for Halt {
     fn from(end: T) -> Self {
         Self::End(end.into())
     }
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().expect("no worker panics")
 }
 
 impl<'a> Worker<'a> {
@@ -220,11 +216,8 @@ impl<'a> Worker<'a> {
             Self::idle(commons)?;
         }
         self.ids.clear();
-        self.states.clear();
-        for ids in self.taken_ids.drain(..) {
-            self.ids.extend(ids.clone());
-            commons.store.read(ids, &mut self.states);
-        }
+        self.taken_ids.drain(..).for_each(|ids| self.ids.extend(ids));
+        commons.store.read(&self.ids, &mut self.states);
         Ok(())
     }
 

@@ -4,25 +4,28 @@
 //! all those that were handed out, except for the rest of each lane's block.
 
 use std::ops::Range;
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
-use std::sync::{Mutex, MutexGuard};
 
 use crossbeam_utils::CachePadded;
 
+use super::batch::{Passes, holds};
 use super::budget::{Budget, Lease};
 use super::keys::{Keys, hash};
-use super::region::{HUGE_PAGE, Region, prefetch};
-use super::table::{BUCKET_BYTES, Buckets, SLOTS, Table};
-use super::{BATCH, Full, Writer, in_parallel};
+use super::region::{HUGE_PAGE, Region};
+use super::table::{BUCKET_BYTES, Buckets, Probe, SLOTS, Table};
+use super::{Crew, Full, Writer, in_parallel, lock};
 use crate::Limit;
 
 const MOST_IDS: usize = u32::MAX as usize - 1;
 const FIRST_BUCKETS: usize = 256;
 /// A table grows fourfold while it is smaller than this, to save rehashing.
-const SMALL_BUCKETS: usize = 1 << 18;
+const SMALL_BUCKETS: usize = 1 << 16;
 /// From this size it grows by half, to save memory.
 const LARGE_BUCKETS: usize = 1 << 23;
+/// So few keys are looked up one by one.
+const FEW_KEYS: usize = 8;
 const BLOCK_WORDS: usize = 4096;
 /// This much of the arena is kept out of huge pages, for the sake of small searches.
 const SMALL_ARENA: usize = 256 << 10;
@@ -51,11 +54,27 @@ pub struct Interner<'a> {
     arena: Region<AtomicU64>,
     table: Table,
     table_lease: Lease<'a>,
+    /// How many buckets the table had, if it has been dropped.
+    dropped: Option<usize>,
     /// No more ids than this are handed out until the owner has had a look.
     pub ceiling: usize,
     supply: CachePadded<Mutex<Supply<'a>>>,
-    /// The unused ids of each lane's block.
-    lanes: Box<[CachePadded<Mutex<Range<u32>>>]>,
+    lanes: Box<[CachePadded<Mutex<Lane>>]>,
+}
+
+#[derive(Default)]
+struct Lane {
+    /// The ids of its block that are still unused.
+    block: Range<u32>,
+    /// Made for the first batch that is large enough to need them.
+    passes: Option<Box<Passes>>,
+}
+
+/// Space for keys of another width, under the same ids as an interner's.
+pub struct SpareArena<'a> {
+    pub words: Region<AtomicU64>,
+    width: usize,
+    lease: Lease<'a>,
 }
 
 struct Supply<'a> {
@@ -64,10 +83,6 @@ struct Supply<'a> {
     lease: Lease<'a>,
     /// Whether a lane has asked for a block in vain.
     exhausted: bool,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().expect("no thread panics while it interns")
 }
 
 /// How many ids a table takes. A large one is filled further, which is slower but smaller.
@@ -88,13 +103,12 @@ fn reserve_arena(width: usize, budget: &Budget) -> Result<Region<AtomicU64>, Lim
     })
 }
 
-#[inline(always)]
-fn holds(arena: &[AtomicU64], id: u32, key: &[u64]) -> bool {
-    let start = id as usize * key.len();
-    arena.get(start..start + key.len()).is_some_and(|stored| {
-        stored.iter().zip(key).fold(0, |difference, (stored, word)| difference | stored.load(Relaxed) ^ word)
-            == 0
-    })
+/// The memory behind the first so many words of an arena.
+fn arena_bytes(words: usize) -> usize {
+    match words * 8 {
+        bytes @ ..=SMALL_ARENA => bytes,
+        bytes => SMALL_ARENA + (bytes - SMALL_ARENA).next_multiple_of(HUGE_PAGE),
+    }
 }
 
 #[inline(always)]
@@ -114,10 +128,15 @@ impl<'a> Interner<'a> {
             arena: reserve_arena(width, budget)?,
             table: Table::new(FIRST_BUCKETS)?,
             table_lease,
+            dropped: None,
             ceiling: usize::MAX,
             supply: Mutex::new(supply).into(),
-            lanes: (0..lanes).map(|_| Mutex::new(0..0).into()).collect(),
+            lanes: (0..lanes).map(|_| CachePadded::default()).collect(),
         })
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
     }
 
     pub fn lanes(&self) -> usize {
@@ -131,7 +150,7 @@ impl<'a> Interner<'a> {
 
     /// The ids in use, in order and in pieces of at most `most`. No thread may be interning.
     pub fn ids(&self, most: usize) -> Vec<Range<u32>> {
-        let mut gaps: Vec<_> = self.lanes.iter().map(|lane| lock(lane).clone()).collect();
+        let mut gaps: Vec<_> = self.lanes.iter().map(|lane| lock(lane).block.clone()).collect();
         gaps.retain(|gap| !gap.is_empty());
         gaps.sort_by_key(|gap| gap.start);
         let (bound, mut start, mut pieces) = (self.bound() as u32, 0, Vec::new());
@@ -143,18 +162,24 @@ impl<'a> Interner<'a> {
         pieces
     }
 
-    /// The words of the keys with these ids.
-    #[inline]
-    pub fn words(&self, ids: Range<u32>) -> impl Iterator<Item = u64> {
-        let words = &self.arena[ids.start as usize * self.width..ids.end as usize * self.width];
-        words.iter().map(|word| word.load(Relaxed))
+    /// Writes the keys with these ids, end to end.
+    pub fn read(&self, ids: &[u32], keys: &mut [u64]) {
+        let arena = &*self.arena;
+        if self.width == 1 {
+            return keys.iter_mut().zip(ids).for_each(|(key, &id)| *key = arena[id as usize].load(Relaxed));
+        }
+        for (key, &id) in keys.chunks_exact_mut(self.width).zip(ids) {
+            let stored = &arena[id as usize * self.width..][..self.width];
+            key.iter_mut().zip(stored).for_each(|(word, stored)| *word = stored.load(Relaxed));
+        }
     }
 
     pub fn find(&self, key: &[u64]) -> Option<u32> {
-        self.table.buckets().find(hash(key), |id| holds(&self.arena, id, key))
+        let buckets = self.table.buckets();
+        buckets.find(buckets.probe(hash(key), 0), |id| holds(&self.arena, id, key))
     }
 
-    /// Finds or makes an id for each of at most [`BATCH`] keys, and shows the new ids to `fresh`.
+    /// Finds or makes an id for each of at most [`super::BATCH`] keys, and shows the new ids to `fresh`.
     /// After [`Full`], some of the keys have been stored, and the call may simply be repeated.
     pub fn intern(
         &self,
@@ -166,69 +191,43 @@ impl<'a> Interner<'a> {
         specialized!(self.intern_as, writer.shared, &mut lock(&self.lanes[writer.lane]), keys, ids, fresh)
     }
 
-    /// Works in passes, so that the cache misses of one pass overlap, and so that whether a key is
-    /// new, which no processor can predict, is not a branch.
+    #[inline(never)]
     fn intern_as<const WIDTH: usize, const SHARED: bool>(
         &self,
-        block: &mut Range<u32>,
+        Lane { block, passes }: &mut Lane,
         keys: Keys,
         ids: &mut [u32],
         fresh: &mut dyn FnMut(Range<u32>),
     ) -> Result<(), Full> {
         let width = if WIDTH == 0 { self.width } else { WIDTH };
-        let (buckets, arena) = (self.table.buckets(), &*self.arena);
-        let mut hashes = [0; BATCH];
-        for (index, slot) in hashes[..ids.len()].iter_mut().enumerate() {
-            *slot = hash(keys.get(index, width));
-            buckets.prefetch(*slot);
-        }
-
-        let (mut likely, mut others) = ([0u8; BATCH], [0u8; BATCH]);
-        let (mut likely_count, mut other_count) = (0, 0);
-        for (index, (id, &hash)) in ids.iter_mut().zip(&hashes).enumerate() {
-            let (present, guess) = buckets.guess(hash);
-            let start = std::hint::select_unpredictable(present, guess, block.start) as usize * width;
-            prefetch(arena.as_ptr().wrapping_add(start));
-            if width > 2 {
-                prefetch(arena.as_ptr().wrapping_add(start + width - 1));
+        let (buckets, arena, mut few) = (self.table.buckets(), &*self.arena, [Probe::default(); FEW_KEYS]);
+        let mut passes = (ids.len() > FEW_KEYS).then(|| passes.get_or_insert_with(Passes::new));
+        let unsettled = match &mut passes {
+            Some(passes) => passes.sift::<WIDTH>(buckets, arena, (keys, width), ids),
+            None => {
+                for (index, probe) in few[..ids.len()].iter_mut().enumerate() {
+                    *probe = buckets.probe(hash(keys.get(index, width)), index);
+                    buckets.prefetch(*probe);
+                }
+                &few[..ids.len()]
             }
-            (*id, likely[likely_count % BATCH], others[other_count % BATCH]) =
-                (guess, index as u8, index as u8);
-            likely_count += usize::from(present);
-            other_count += usize::from(!present);
-        }
-
-        for &index in &likely[..likely_count] {
-            let id = ids[usize::from(index)];
-            if id == u32::MAX || !holds(arena, id, keys.get(index.into(), width)) {
-                others[other_count] = index;
-                other_count += 1;
-            }
-        }
-
-        let mut next = block.start;
-        for index in others[..other_count].iter().map(|&index| usize::from(index)) {
-            if next == block.end {
+        };
+        let Range { start: mut next, mut end } = *block;
+        for &probe in unsettled {
+            if next == end {
                 fresh(std::mem::replace(block, next..next));
                 *block = self.take_block()?;
-                next = block.start;
+                (next, end) = (block.start, block.end);
             }
-            let key = keys.get(index, width);
+            let key = keys.get(probe.index(), width);
             write(arena, next, key);
-            let found = buckets.find_or_insert::<SHARED>(hashes[index], next, |id| holds(arena, id, key));
-            ids[index] = found.unwrap_or(next);
+            let found = buckets.find_or_insert::<SHARED>(probe, next, |id| holds(arena, id, key));
+            ids[probe.index()] = found.unwrap_or(next);
             next += u32::from(found.is_none());
         }
         fresh(std::mem::replace(&mut block.start, next)..next);
+        passes.inspect(|passes| passes.name_repeats(ids));
         Ok(())
-    }
-
-    /// The memory behind the first so many keys.
-    fn arena_bytes(&self, keys: usize) -> usize {
-        match keys * self.width * 8 {
-            bytes @ ..=SMALL_ARENA => bytes,
-            bytes => SMALL_ARENA + (bytes - SMALL_ARENA).next_multiple_of(HUGE_PAGE),
-        }
     }
 
     #[cold]
@@ -238,7 +237,7 @@ impl<'a> Interner<'a> {
         let limit = capacity(self.table.buckets().count()).min(self.arena.len() / self.width);
         let end =
             (start + BLOCK_WORDS.div_ceil(self.width).min(1024)).min(limit).min(self.ceiling).min(MOST_IDS);
-        if end <= start || supply.lease.resize(self.arena_bytes(end)).is_err() {
+        if end <= start || supply.lease.resize(arena_bytes(end * self.width)).is_err() {
             supply.exhausted = true;
             return Err(Full);
         }
@@ -246,23 +245,26 @@ impl<'a> Interner<'a> {
         Ok(start as u32..end as u32)
     }
 
-    /// Whether [`Full`] has come from here since the last call.
-    pub fn take_exhausted(&mut self) -> bool {
-        std::mem::take(&mut lock(&self.supply).exhausted)
-    }
-
-    /// Makes sure that the ids, the table and the memory allow for another block.
-    pub fn make_room(&mut self, threads: usize) -> Result<(), Limit> {
-        let (bound, buckets) = (self.bound(), self.table.buckets().count());
+    /// After [`Full`] or [`Self::drop_table`], makes sure that the ids, the table and the memory
+    /// allow for another block.
+    pub fn make_room(&mut self, crew: Crew) -> Result<(), Limit> {
+        if !std::mem::take(&mut lock(&self.supply).exhausted) && self.dropped.is_none() {
+            return Ok(());
+        }
+        let (bound, held) = (self.bound(), self.table.buckets().count());
         if bound >= MOST_IDS {
             return Err(Limit::States);
         }
-        let next_block = self.arena_bytes(bound + BLOCK_WORDS.div_ceil(self.width)) - self.arena_bytes(bound);
-        if bound >= self.arena.len() / self.width || next_block as u64 > self.budget.available() {
+        let words = bound * self.width;
+        let next_block = arena_bytes(words + BLOCK_WORDS + self.width) - arena_bytes(words);
+        let buckets = self.dropped.unwrap_or(held);
+        let owed = next_block + (buckets - held) * BUCKET_BYTES;
+        let spare = self.budget.available().checked_sub(owed as u64).ok_or(Limit::Memory)?;
+        if bound >= self.arena.len() / self.width {
             return Err(Limit::Memory);
         }
         if bound < capacity(buckets) {
-            return Ok(());
+            return self.dropped.map_or(Ok(()), |_| self.rebuild_table(buckets, crew));
         }
         let wanted = match buckets {
             ..SMALL_BUCKETS => buckets * 4,
@@ -271,64 +273,70 @@ impl<'a> Interner<'a> {
         };
         // Near the limit, the table gets no more than the keys that would fill it can have too.
         let bucket_cost = BUCKET_BYTES + (SLOTS - 2) * self.width * 8;
-        let affordable = (self.budget.available() / bucket_cost as u64).min(wanted as u64) as usize;
+        let affordable = (spare / bucket_cost as u64).min(wanted as u64) as usize;
         if affordable < buckets / 32 {
             return Err(Limit::Memory);
         }
-        self.rebuild_table(wanted.min(buckets + affordable), threads)
+        self.rebuild_table(wanted.min(buckets + affordable), crew)
+    }
+
+    /// Frees the table's memory. Nothing may be interned until room has been made.
+    pub fn drop_table(&mut self) -> Result<(), Limit> {
+        self.dropped.get_or_insert(self.table.buckets().count());
+        self.table = Table::new(FIRST_BUCKETS)?;
+        self.table_lease.resize(FIRST_BUCKETS * BUCKET_BYTES)
     }
 
     /// The old table goes before the new one is touched, so the two never take memory together.
-    fn rebuild_table(&mut self, buckets: usize, threads: usize) -> Result<(), Limit> {
+    fn rebuild_table(&mut self, buckets: usize, crew: Crew) -> Result<(), Limit> {
         let table = Table::new(buckets)?;
         self.table_lease.resize(buckets * BUCKET_BYTES)?;
-        self.table = table;
+        (self.table, self.dropped) = (table, None);
         let (pieces, next) = (self.ids(1 << 14), AtomicUsize::new(0));
-        let threads = threads.min(pieces.len().div_ceil(4));
-        in_parallel(0..threads, |_| {
-            while let Some(piece) = pieces.get(next.fetch_add(1, Relaxed)) {
+        let threads = crew.threads.min(pieces.len().div_ceil(4));
+        in_parallel(0..threads, |lane| {
+            self.table.buckets().touch(lane, threads, || (crew.poll)().is_ok());
+            while let Some(piece) = pieces.get(next.fetch_add(1, Relaxed)).filter(|_| (crew.poll)().is_ok()) {
                 specialized!(self.rehash, threads > 1, self.table.buckets(), piece.clone());
             }
         });
-        Ok(())
+        (crew.poll)()
     }
 
     fn rehash<const WIDTH: usize, const SHARED: bool>(&self, buckets: Buckets, ids: Range<u32>) {
         const AHEAD: u32 = 64;
         let width = if WIDTH == 0 { self.width } else { WIDTH };
-        let (mut key, mut hashes) = (vec![0; width], [0; AHEAD as usize]);
+        let (mut key, mut probes) = (vec![0; width], [Probe::default(); AHEAD as usize]);
         let (key, count) = (&mut key[..width], ids.len() as u32);
         let mut stored = self.arena[ids.start as usize * width..ids.end as usize * width].chunks_exact(width);
         for step in 0..count + AHEAD {
-            let slot = &mut hashes[(step % AHEAD) as usize];
+            let probe = &mut probes[(step % AHEAD) as usize];
             if let Some(behind) = step.checked_sub(AHEAD) {
-                buckets.insert::<SHARED>(*slot, ids.start + behind);
+                buckets.insert::<SHARED>(*probe, ids.start + behind);
             }
             if let Some(stored) = stored.next() {
                 key.iter_mut().zip(stored).for_each(|(word, stored)| *word = stored.load(Relaxed));
-                *slot = hash(key);
-                buckets.prefetch(*slot);
+                *probe = buckets.probe(hash(key), 0);
+                buckets.prefetch(*probe);
             }
         }
     }
 
-    /// Space for one-word keys under the same ids as this interner's, to fill and then [`adopt`].
-    ///
-    /// [`adopt`]: Self::adopt
-    pub fn narrow_arena(&self) -> Result<(Region<AtomicU64>, Lease<'a>), Limit> {
-        let (arena, mut lease) = (reserve_arena(1, self.budget)?, self.budget.lease());
-        lease.resize(self.bound() * 8 + HUGE_PAGE)?;
-        if arena.len() < self.bound() { Err(Limit::Memory) } else { Ok((arena, lease)) }
+    /// To be filled, and then adopted.
+    pub fn spare_arena(&self, width: usize) -> Result<SpareArena<'a>, Limit> {
+        let (words, mut lease) = (reserve_arena(width, self.budget)?, self.budget.lease());
+        lease.resize(arena_bytes(self.bound() * width))?;
+        if words.len() < self.bound() * width {
+            Err(Limit::Memory)
+        } else {
+            Ok(SpareArena { words, width, lease })
+        }
     }
 
-    /// Replaces every key, and keeps its id. If this fails, keys can be read but not looked up.
-    pub fn adopt(
-        &mut self,
-        (arena, lease): (Region<AtomicU64>, Lease<'a>),
-        threads: usize,
-    ) -> Result<(), Limit> {
-        (self.arena, self.width, self.ceiling) = (arena, 1, usize::MAX);
+    /// Replaces every key, and keeps its id. The table must have been dropped.
+    pub fn adopt(&mut self, SpareArena { words, width, lease }: SpareArena<'a>) {
+        debug_assert!(self.dropped.is_some());
+        (self.arena, self.width) = (words, width);
         lock(&self.supply).lease = lease;
-        self.rebuild_table(self.table.buckets().count(), threads)
     }
 }

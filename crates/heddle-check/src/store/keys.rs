@@ -24,10 +24,15 @@ impl<'a> Keys<'a> {
     }
 }
 
-/// One folded multiplication for every two words, as in wyhash.
+/// One folded multiplication for every two words, as in wyhash. No two keys of one word have the
+/// same hash.
 #[inline(always)]
 pub fn hash(key: &[u64]) -> u64 {
     const FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
+    if let [word] = key {
+        let mixed = word.wrapping_mul(FACTOR);
+        return (mixed ^ mixed >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93);
+    }
     let fold = |one: u64, other: u64| {
         let product = u128::from(one) * u128::from(other);
         product as u64 ^ (product >> 64) as u64

@@ -1,31 +1,37 @@
 //! The set of visited states, which numbers them densely and exactly, for any number of threads.
 //!
-//! A store begins by keeping whole states. When they come to take much memory, it cuts them in
-//! two, interns each half in a store of its own, and keeps only the pair of ids; the halves may
-//! later do the same. This is tree compression (Laarman, van de Pol and Weber, SPIN 2011), with a
-//! tree that grows only where it pays. A state's id never changes.
+//! A store begins by keeping whole states, and soon packs them into the bits that vary. If they
+//! still come to take much memory, it cuts them in two, interns each half in a store of its own,
+//! and keeps only the pair of ids; the halves may later do the same. This is tree compression
+//! (Laarman, van de Pol and Weber, SPIN 2011), with a tree that grows only where it pays. A state's
+//! id never changes.
 
+mod batch;
 mod budget;
+mod coding;
+mod fold;
 mod interner;
 mod keys;
 pub mod region;
-mod split;
+mod review;
 mod table;
 #[cfg(test)]
 mod tests;
 
 use std::ops::Range;
+use std::sync::{Mutex, MutexGuard};
 
 pub use budget::{Budget, Lease};
+use coding::Coding;
+use crossbeam_utils::CachePadded;
 use interner::Interner;
 pub use keys::{Keys, hash, scale};
 pub use region::Region;
-use split::Halves;
 
 use crate::Limit;
 
 /// The most keys in one call.
-pub const BATCH: usize = 256;
+pub const BATCH: usize = 1024;
 
 /// Nothing more can be stored until [`Store::make_room`] has been called.
 #[derive(Debug)]
@@ -39,12 +45,27 @@ pub struct Writer {
     pub shared: bool,
 }
 
+/// The threads that make room, and how they learn that the search must stop.
+#[derive(Clone, Copy)]
+pub struct Crew<'a> {
+    pub threads: usize,
+    pub poll: &'a (dyn Fn() -> Result<(), Limit> + Sync),
+}
+
 pub struct Store<'a> {
     budget: &'a Budget,
     width: usize,
-    /// Holds whole keys, or the ids of their halves.
+    coding: Coding<'a>,
+    /// How many pieces the fold had when it was new.
+    planned_pieces: usize,
+    /// Holds what stands for each key.
     roots: Interner<'a>,
-    halves: Option<Box<Halves<'a>>>,
+    /// Where each lane encodes a batch.
+    buffers: Box<[CachePadded<Mutex<Vec<u64>>>]>,
+}
+
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().expect("no thread of a search panics")
 }
 
 /// Runs `work` on each item, each on a thread of its own; the first is this thread.
@@ -60,8 +81,9 @@ pub fn in_parallel<T: Send>(items: impl IntoIterator<Item = T>, work: impl Fn(T)
 impl<'a> Store<'a> {
     pub fn new(width: usize, lanes: usize, budget: &'a Budget) -> Result<Self, Limit> {
         let mut roots = Interner::new(width, lanes, budget)?;
-        roots.ceiling = split::first_review(width, budget);
-        Ok(Self { budget, width, roots, halves: None })
+        roots.ceiling = review::first_review(width, budget);
+        let buffers = (0..lanes).map(|_| CachePadded::default()).collect();
+        Ok(Self { budget, width, coding: Coding::Whole, planned_pieces: 0, roots, buffers })
     }
 
     /// How many states there are. No thread may be interning.
@@ -83,55 +105,48 @@ impl<'a> Store<'a> {
         ids: &mut [u32],
         fresh: &mut dyn FnMut(Range<u32>),
     ) -> Result<(), Full> {
-        let Some(halves) = &self.halves else { return self.roots.intern(writer, keys, ids, fresh) };
-        let mut pairs = [0; BATCH];
-        halves.intern(writer, keys, &mut pairs[..ids.len()])?;
-        self.roots.intern(writer, Keys { words: &pairs, stride: 1 }, ids, fresh)
+        let mut buffer = lock(&self.buffers[writer.lane]);
+        let codes = self.coding.encode(writer, keys, (ids.len(), self.width), &mut buffer)?;
+        self.roots.intern(writer, codes, ids, fresh)
     }
 
+    /// May miss a key once [`Store::make_room`] has failed.
     pub fn find(&self, key: &[u64]) -> Option<u32> {
-        match &self.halves {
-            None => self.roots.find(key),
-            Some(halves) => self.roots.find(&[halves.find(key)?]),
+        self.roots.find(&self.coding.find(key)?)
+    }
+
+    /// Replaces `states` with those that have these ids.
+    pub fn read(&self, ids: &[u32], states: &mut Vec<u64>) {
+        states.resize(ids.len() * self.width, 0);
+        if matches!(self.coding, Coding::Whole) {
+            self.roots.read(ids, states);
+        } else if !ids.is_empty() {
+            self.read_spaced(ids, states, self.width);
         }
     }
 
-    /// Appends the states with these ids.
-    #[inline]
-    pub fn read(&self, ids: Range<u32>, into: &mut Vec<u64>) {
-        match &self.halves {
-            None => into.extend(self.roots.words(ids)),
-            Some(halves) => self.roots.words(ids).for_each(|pair| halves.read(pair, into)),
-        }
+    /// Writes at least one key, `stride` words apart. `keys` has room for no more of them.
+    fn read_spaced(&self, ids: &[u32], keys: &mut [u64], stride: usize) {
+        let mut codes = vec![0; ids.len() * self.roots.width()];
+        self.roots.read(ids, &mut codes);
+        self.coding.decode(&codes, self.width, keys, stride);
     }
 
     pub fn state(&self, id: u32) -> Vec<u64> {
-        let mut state = Vec::with_capacity(self.width);
-        self.read(id..id + 1, &mut state);
+        let mut state = Vec::new();
+        self.read(&[id], &mut state);
         state
     }
 
-    /// Grows or compresses whatever has reported [`Full`].
-    pub fn make_room(&mut self, threads: usize) -> Result<(), Limit> {
-        if self.roots.take_exhausted() {
-            if self.roots.bound() >= self.roots.ceiling {
-                self.review(threads)?;
-            }
-            self.roots.make_room(threads)?;
+    /// Grows or compresses whatever has reported [`Full`]. If this fails, keys can only be read.
+    pub fn make_room(&mut self, crew: Crew) -> Result<(), Limit> {
+        let misfits = self.coding.make_room(crew)?;
+        if !misfits.is_empty() {
+            self.recode(self.best_fold(&misfits, crew)?, crew)?;
         }
-        self.halves.as_mut().map_or(Ok(()), |halves| halves.make_room(threads))
-    }
-
-    /// Compresses the store if that would save much, and otherwise puts off the question.
-    fn review(&mut self, threads: usize) -> Result<(), Limit> {
-        self.roots.ceiling = self.roots.ceiling.saturating_mul(2);
-        split::choose(&self.roots, self.width).map_or(Ok(()), |at| self.split(at, threads))
-    }
-
-    fn split(&mut self, at: usize, threads: usize) -> Result<(), Limit> {
-        // Without the memory to make the change, the search goes on as it is.
-        let Ok((halves, pairs)) = Halves::of(self, at, threads) else { return Ok(()) };
-        self.halves = Some(Box::new(halves));
-        self.roots.adopt(pairs, threads)
+        if self.roots.bound() >= self.roots.ceiling {
+            self.review(crew)?;
+        }
+        self.roots.make_room(crew)
     }
 }

@@ -10,7 +10,7 @@ use crate::Limit;
 use crate::search::context::Context;
 use crate::search::expander::Expander;
 use crate::search::findings::Event;
-use crate::store::{Keys, Lease, Store, Writer};
+use crate::store::{Crew, Keys, Lease, Store, Writer};
 
 /// The order of the options is kept within this many branchings of one atomic sequence.
 pub const ORDERLY_STEPS: usize = 4096;
@@ -145,7 +145,7 @@ impl<'a> Descent<'a> {
             .intern(writer, Keys::one(state), &mut id, &mut |ids| is_new |= !ids.is_empty())
             .is_err()
         {
-            self.store.make_room(self.context.threads)?;
+            self.store.make_room(Crew { threads: self.context.threads, poll: &|| self.context.poll() })?;
         }
         if let Some(parent) = self.frames.last_mut() {
             parent.escaped |= !self.on_path.contains(id[0] as usize);
