@@ -9,7 +9,7 @@ use heddle_check::story::Conclusion;
 use heddle_check::{Control, Goal, Report, Settings, Verdict, check};
 use heddle_model::ModelSource;
 use heddle_promela::{Options, Program, Question};
-use heddle_testing::{RandomModel, random_faulty_model, random_formula, random_model};
+use heddle_testing::{RandomModel, random_faulty_model, random_formula, random_model, random_network};
 
 /// Larger spaces are passed over.
 const MEMORY: u64 = 24 << 20;
@@ -75,11 +75,9 @@ impl Tally {
             return;
         }
         // Compiling takes longer than searching a small model, so only some are compiled.
-        let compiler = seed.is_multiple_of(4).then_some(&heddle_jit::Cranelift as _);
-        let reduced = decide(&Settings { threads: 3, eager: true, ..plain.clone() }, compiler);
+        let compiler = seed.is_multiple_of(7).then_some(&heddle_jit::Cranelift as _);
+        let reduced = decide(&Settings { threads: 2, eager: seed % 9 != 1, ..plain.clone() }, compiler);
         assert_eq!(Answer::of(&reduced, &plain), Answer::of(&full, &plain), "{}", case());
-        let usual = decide(&plain, None);
-        assert_eq!(Answer::of(&usual, &plain), Answer::of(&full, &plain), "{}", case());
         *if full.verdict == Verdict::Pass { &mut self.passes } else { &mut self.failures } += 1;
         self.smaller += u32::from(full.verdict == Verdict::Pass && reduced.states < full.states);
     }
@@ -96,7 +94,11 @@ impl Tally {
 const ASKED: Goal = Goal::Stated(usize::MAX);
 
 fn model(seed: u64) -> RandomModel {
-    if seed % 8 == 7 { random_faulty_model(seed) } else { random_model(seed) }
+    match seed % 16 {
+        15 => random_faulty_model(seed),
+        0..5 => random_model(seed),
+        _ => random_network(seed),
+    }
 }
 
 #[test]

@@ -3,7 +3,9 @@
 
 mod formula;
 mod generate;
+mod network;
 pub mod spin;
 
 pub use formula::random_formula;
 pub use generate::{RandomModel, random_faulty_model, random_model};
+pub use network::random_network;
