@@ -56,7 +56,10 @@ impl Attempt<'_> {
         for (narrator, (_, run)) in narrator.iter().cycle().zip(&outcome.finds) {
             finds.push((
                 run.ending,
-                Violation { kind: kind(&observed.model, run.ending), story: narrator.replay(run)? },
+                Violation {
+                    kind: kind(&observed.model, run.ending),
+                    story: narrator.replay(&narrator.trim(run))?,
+                },
             ));
         }
         let reports = goals.iter().filter_map(|&goal| {

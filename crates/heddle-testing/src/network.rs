@@ -48,7 +48,10 @@ pub fn random_network(seed: u64) -> RandomModel {
         let is_child = has_child && number == 0;
         let starts = has_child && number == 1;
         let body = automaton(random, ports, starts);
-        lines.push(format!("{}proctype P{number}() {{\nbit own;\n{body}\n}}", if is_child { "" } else { "active " }));
+        lines.push(format!(
+            "{}proctype P{number}() {{\nbit own;\n{body}\n}}",
+            if is_child { "" } else { "active " }
+        ));
         propositions.extend(random.bool().then(|| format!("P{number}@L1")));
     }
     random.shuffle(&mut propositions);
@@ -64,7 +67,8 @@ fn automaton(random: &mut Rng, ports: &Ports, starts: bool) -> String {
         text += &format!("L{place}: if\n");
         let options = [1, 1, 2, 2, 3][random.usize(..5)];
         for option in 0..options {
-            let mut statements = Vec::from_iter((0..[1, 1, 2, 2, 3][random.usize(..5)]).map(|_| statement(random, ports)));
+            let mut statements =
+                Vec::from_iter((0..[1, 1, 2, 2, 3][random.usize(..5)]).map(|_| statement(random, ports)));
             if option > 0 && option + 1 == options && random.u8(..4) == 0 {
                 statements[0] = if random.u8(..4) == 0 { "timeout" } else { "else" }.into();
             }
@@ -94,7 +98,9 @@ fn statement(random: &mut Rng, ports: &Ports) -> String {
             20 => (&ports.variables, "# = own"),
             21 => (&ports.variables, "own = #"),
             22 => (&ports.variables, "assert(# == B || own)"),
-            23 if random.bool() => (&ports.buffers, ["empty(#)", "nfull(#)", "#?[B]", "own = len(#)"][random.usize(..4)]),
+            23 if random.bool() => {
+                (&ports.buffers, ["empty(#)", "nfull(#)", "#?[B]", "own = len(#)"][random.usize(..4)])
+            }
             23 => return format!("assert(own == {bit})"),
             24..27 => return "own = 1 - own".into(),
             27..30 => return format!("own == {bit}"),

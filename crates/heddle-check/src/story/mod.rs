@@ -11,6 +11,7 @@ mod peek;
 mod print;
 pub mod recording;
 mod step;
+mod trim;
 pub(crate) mod walk;
 
 pub use follow::{Candidate, Course, Fit, follow};

@@ -3,8 +3,10 @@
 mod bad_input;
 mod check;
 mod limits;
+mod oracle;
 mod replay;
 mod report;
+mod semantics;
 mod simulate;
 mod streams;
 
