@@ -292,6 +292,7 @@ impl Width {
         Self::unsigned((32 - largest.leading_zeros()) as u8)
     }
 
+    #[inline]
     pub fn truncate(self, value: i32) -> i32 {
         let spare = 64 - u32::from(self.bits);
         match (self.bits, self.signed) {

@@ -182,6 +182,11 @@ impl Chooser {
         !self.loners.is_empty()
     }
 
+    /// A set of several that leaves one out takes three.
+    pub fn may_have_groups(&self) -> bool {
+        (3..=MOST_MEMBERS).contains(&self.members.len())
+    }
+
     /// Appends each process that is a set by itself.
     #[inline]
     pub fn loners(&self, state: &[u64], found: &mut Vec<ProcessId>) {
@@ -207,7 +212,7 @@ impl Chooser {
     /// is given by those of its members that may begin a step, as bits for [`Self::member`].
     pub fn groups(&self, state: &[u64], found: &mut Vec<u64>) {
         let count = self.members.len();
-        if count > MOST_MEMBERS {
+        if !self.may_have_groups() {
             return;
         }
         let (mut futures, mut needs) = ([Mask::default(); MOST_MEMBERS], [0u64; MOST_MEMBERS]);

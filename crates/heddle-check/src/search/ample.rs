@@ -18,6 +18,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use heddle_model::ProcessId;
 use heddle_model::machine::Records;
 use heddle_model::stubborn::Chooser;
+use rustc_hash::FxHashMap;
 
 use super::context::Context;
 use super::expander::Expander;
@@ -31,7 +32,7 @@ const LONGEST_PROBE: usize = 24;
 const PILOT_STEPS: usize = 400;
 const PILOT_WALK: usize = 200;
 /// Sets of several processes are sought if they leave out at least one move in this many.
-const WORTHWHILE: usize = 6;
+const WORTHWHILE: usize = 8;
 
 #[derive(Clone, Copy)]
 pub struct Reduction<'a> {
@@ -222,29 +223,33 @@ impl<'a> Reducer<'a> {
 
 /// Whether, on some random walks, sets of several processes save enough to pay for finding them.
 pub fn groups_pay(context: &Context, initial: &[u64]) -> Result<bool, Limit> {
-    let Some(reduction) = context.job.reduction else { return Ok(false) };
+    let Some(reduction) = context.job.reduction.filter(|each| each.chooser.may_have_groups()) else {
+        return Ok(false);
+    };
     let (mut expander, mut random) = (Expander::new(context), fastrand::Rng::with_seed(0));
     expander.reducer = None;
     let [mut plain, mut keen] =
         [false, true].map(|seeks_groups| Reducer::with(context, reduction, seeks_groups));
-    let (mut state, mut successors) = (initial.to_vec(), Records::new(context.code()));
+    let (mut state, mut records) = (initial.to_vec(), Records::new(context.code()));
+    // No state is expanded twice, so that a small model is as quick to sample as to search.
+    let mut successors = FxHashMap::<Vec<u64>, Vec<Vec<u64>>>::default();
     let (mut moves, mut saved) = (0, 0);
     for step in 1..=PILOT_STEPS {
-        successors.clear();
-        let mut is_sample = false;
-        if plain.sets.take(&mut expander, &state, &mut successors)? == 0 {
-            is_sample = true;
-            expander.move_system(&state, &mut successors)?;
+        if !successors.contains_key(&state) {
+            expander.runner.poll()?;
+            records.clear();
+            if plain.sets.take(&mut expander, &state, &mut records)? == 0 {
+                expander.move_system(&state, &mut records)?;
+                expander.runner.events.clear();
+                keen.ahead.clear();
+                let kept = keen.sets.take(&mut expander, &state, &mut keen.ahead)?;
+                moves += records.len();
+                saved += if kept > 0 { records.len().saturating_sub(kept) } else { 0 };
+            }
+            successors.insert(state.clone(), records.iter().map(|(_, next)| next.to_vec()).collect());
         }
-        if is_sample {
-            keen.ahead.clear();
-            let kept = keen.sets.take(&mut expander, &state, &mut keen.ahead)?;
-            moves += successors.len();
-            saved += if kept > 0 { successors.len().saturating_sub(kept) } else { 0 };
-        }
-        expander.runner.events.clear();
-        let next = random.choice(successors.iter()).filter(|_| step % PILOT_WALK != 0);
-        state.copy_from_slice(next.map_or(initial, |(_, next)| next));
+        let next = random.choice(&successors[&state]).filter(|_| step % PILOT_WALK != 0);
+        state = next.map_or(initial, Vec::as_slice).to_vec();
     }
     Ok(saved > 0 && saved * WORTHWHILE >= moves)
 }
