@@ -74,12 +74,14 @@ impl Bundle {
         Ok(Self { model, defines, include_folders, has_added_claim: claim.is_some(), text })
     }
 
-    /// Prints the warnings.
     pub fn program(&self) -> Result<Program, Problem> {
-        let program = Program::from_text(&self.model, self.text.as_bytes(), &Options::default())
-            .map_err(|refusal| Problem::in_sources(&refusal.sources, &refusal.diagnostics))?;
-        Problem::in_sources(program.sources(), program.warnings()).report();
-        Ok(program)
+        Program::from_text(&self.model, self.text.as_bytes(), &Options::default())
+            .map_err(|refusal| Problem::in_sources(&refusal.sources, &refusal.diagnostics))
+    }
+
+    /// For the command that reads a model first. Those that follow it do not repeat the warnings.
+    pub fn program_with_warnings(&self) -> Result<Program, Problem> {
+        self.program().inspect(|program| Problem::in_sources(program.sources(), program.warnings()).report())
     }
 
     pub fn origin(&self) -> Origin {

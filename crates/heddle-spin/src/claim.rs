@@ -4,6 +4,7 @@ use heddle_logic::{Automaton, Edge, Formula, Literal};
 use heddle_promela::syntax::ast::{BinaryOperator, Expression, ExpressionKind, UnaryOperator};
 use heddle_promela::syntax::{Input, Parsed, Severity, Sources, parse_text};
 
+use crate::grouping::regroup;
 use crate::output::Problem;
 
 pub fn never(text: &str) -> Result<String, Problem> {
@@ -13,7 +14,7 @@ pub fn never(text: &str) -> Result<String, Problem> {
         return Err(Problem::in_sources(&sources, &diagnostics));
     }
     let mut atoms: Vec<String> = Vec::new();
-    let formula = heddle_promela::formula(&formulas[0], &mut |part| {
+    let formula = heddle_promela::formula(&regroup(&sources, &formulas[0]), &mut |part| {
         if let ExpressionKind::Number(value) = *part.kind {
             return Ok(if value == 0 { Formula::False } else { Formula::True });
         }

@@ -10,9 +10,17 @@ use crate::is_named_spin;
 use crate::output::Problem;
 
 pub const HANDOVER: &str = "--pan";
+pub const SOURCE: &str = "pan.c";
+pub const SCRIPT: &str = "pan";
 
 /// With every byte escaped, a piece is still within the 509 characters that any C compiler takes.
 const PIECE_BYTES: usize = 96;
+
+/// If the new model is refused, a script that carries on must not verify the old one. A file that
+/// cannot be removed is reported when it is written.
+pub fn discard(file: &str) {
+    let _ = fs::remove_file(file);
+}
 
 pub fn write_source(bundle: &Bundle) -> Result<(), Problem> {
     let words = command()?.into_iter().map(|word| format!("    {},", literal(word.as_bytes())));
@@ -24,23 +32,21 @@ pub fn write_source(bundle: &Bundle) -> Result<(), Problem> {
     let source = include_str!("launcher.c")
         .replace("@COMMAND@", &words.chain(macros).collect::<Vec<_>>().join("\n"))
         .replace("@MODEL@", &pieces.collect::<Vec<_>>().join("\n"));
-    fs::write("pan.c", source).map_err(|error| Problem::file("write", "pan.c", error))
+    fs::write(SOURCE, source).map_err(|error| Problem::file("write", SOURCE, error))
 }
 
 /// The shell never reads past `exec`, so the model after it needs no quoting.
 pub fn write_script(bundle: &Bundle, macros: &[String]) -> Result<(), Problem> {
     let command = command()?;
     let command = shlex::try_join(command.iter().chain(macros).map(String::as_str))
-        .map_err(|error| Problem::file("write", "pan", error))?;
+        .map_err(|error| Problem::file("write", SCRIPT, error))?;
     let script = format!("#!/bin/sh\nexec {command} \"$@\" <\"$0\"\n{}\n", bundle.to_line());
     let mut options = fs::File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o777);
-    // An old `pan` may be running, or not be executable. If it stays, the next call says so.
-    let _ = fs::remove_file("pan");
-    let file = options.write(true).create(true).truncate(true).open("pan");
+    let file = options.write(true).create_new(true).open(SCRIPT);
     file.and_then(|mut file| file.write_all(script.as_bytes()))
-        .map_err(|error| Problem::file("write", "pan", error))
+        .map_err(|error| Problem::file("write", SCRIPT, error))
 }
 
 /// The words that start this program as a verifier.

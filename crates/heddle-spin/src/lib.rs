@@ -6,6 +6,7 @@
 mod bundle;
 mod claim;
 mod flags;
+mod grouping;
 mod launcher;
 mod listing;
 mod output;
@@ -24,6 +25,7 @@ use bundle::Bundle;
 use flags::{Pan, PanJob, Spin, SpinJob};
 use heddle_check::Control;
 use heddle_model::machine::Compiler;
+use heddle_promela::Program;
 use output::{Output, Problem};
 
 const VERSION: &str =
@@ -57,7 +59,8 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>, host: &Host) -> ExitCo
     let arguments: Result<Vec<String>, _> = arguments.into_iter().map(OsString::into_string).collect();
     let exit = arguments.map_err(not_text).and_then(|arguments| match arguments.split_first() {
         Some((first, rest)) if first == launcher::HANDOVER => {
-            pan(&Bundle::receive(io::stdin().lock())?, &Pan::parse(rest)?, host, &mut output)
+            let bundle = Bundle::receive(io::stdin().lock())?;
+            pan(&bundle, bundle.program()?, &Pan::parse(rest)?, host, &mut output)
         }
         _ => spin(&Spin::parse(&arguments)?, host, &mut output),
     });
@@ -76,14 +79,17 @@ fn spin(flags: &Spin, host: &Host, output: &mut Output) -> Result<Exit, Problem>
         SpinJob::Version => output.line(VERSION),
         SpinJob::Translate(formula) => output.write(&claim::never(formula)?),
         SpinJob::Generate => {
+            launcher::discard(launcher::SOURCE);
             let bundle = Bundle::new(&flags.source)?;
-            summary::formulas(&bundle.program()?, output);
+            summary::formulas(&bundle.program_with_warnings()?, output);
             launcher::write_source(&bundle)?;
         }
         SpinJob::Search(pan_flags) => {
+            launcher::discard(launcher::SCRIPT);
             let bundle = Bundle::new(&flags.source)?;
+            let program = bundle.program_with_warnings()?;
             launcher::write_script(&bundle, &pan_flags.macros)?;
-            exit = pan(&bundle, pan_flags, host, output)?;
+            exit = pan(&bundle, program, pan_flags, host, output)?;
         }
         SpinJob::Replay(name) => {
             let (path, recording) = trail::open(name, &flags.source.model)?;
@@ -91,7 +97,7 @@ fn spin(flags: &Spin, host: &Host, output: &mut Output) -> Result<Exit, Problem>
             exit = trail::replay(&mut bundle.program()?, &path, &recording, &flags.show, output)?;
         }
         SpinJob::Simulate => {
-            exit = simulate::run(&mut Bundle::new(&flags.source)?.program()?, flags, output)?
+            exit = simulate::run(&mut Bundle::new(&flags.source)?.program_with_warnings()?, flags, output)?
         }
     }
     if flags.prints_exit_status {
@@ -100,17 +106,23 @@ fn spin(flags: &Spin, host: &Host, output: &mut Output) -> Result<Exit, Problem>
     Ok(exit)
 }
 
-fn pan(bundle: &Bundle, flags: &Pan, host: &Host, output: &mut Output) -> Result<Exit, Problem> {
+fn pan(
+    bundle: &Bundle,
+    mut program: Program,
+    flags: &Pan,
+    host: &Host,
+    output: &mut Output,
+) -> Result<Exit, Problem> {
     match &flags.job {
         PanJob::Help => output.write(flags::HELP),
         PanJob::Version => output.line(VERSION),
-        PanJob::Tables => tables::text(&bundle.program()?, output),
-        PanJob::Graphs => tables::dot(&bundle.program()?, output),
+        PanJob::Tables => tables::text(&program, output),
+        PanJob::Graphs => tables::dot(&program, output),
         PanJob::Replay(show) => {
             let (path, recording) = trail::open(&flags.trail, &bundle.model)?;
-            return trail::replay(&mut bundle.program()?, &path, &recording, show, output);
+            return trail::replay(&mut program, &path, &recording, show, output);
         }
-        PanJob::Search => return verify::run(bundle, flags, host, output),
+        PanJob::Search => return verify::run(bundle, program, flags, host, output),
     }
     Ok(Exit::Done)
 }

@@ -26,10 +26,15 @@ struct Errors<'a> {
     unsaved: Option<Problem>,
 }
 
-pub fn run(bundle: &Bundle, flags: &Pan, host: &Host, output: &mut Output) -> Result<Exit, Problem> {
+pub fn run(
+    bundle: &Bundle,
+    mut program: Program,
+    flags: &Pan,
+    host: &Host,
+    output: &mut Output,
+) -> Result<Exit, Problem> {
     let (start, control) = (Instant::now(), Control::default());
     (host.catch_interrupts)(&control).map_err(|error| Problem::file("catch", "Ctrl-C", error))?;
-    let mut program = bundle.program()?;
     let property = property(program.model(), bundle, flags)?;
     let settings = settings(flags, property, start);
     if let Some(Goal::Stated(index)) = property {
@@ -62,10 +67,20 @@ fn property(model: &Model, bundle: &Bundle, flags: &Pan) -> Result<Option<Goal>,
     }
     let claim = match &flags.claim {
         _ if flags.no_claim => None,
-        Some(wanted) => Some(names.iter().position(|name| name == wanted).ok_or_else(|| {
-            let known = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
-            Problem::new(format!("there is no claim `{wanted}`: the model has {known}"))
-        })?),
+        Some(wanted) => match names.iter().position(|name| name == wanted) {
+            Some(index) => Some(index),
+            None if names.len() > 1 => {
+                return Err(Problem::new(format!(
+                    "there is no claim `{wanted}`: the model has {}",
+                    names.join(", ")
+                )));
+            }
+            // Spin reads the name only if there is a choice, and Makefiles have come to rely on that.
+            None => {
+                warn(format!("there is no claim `{wanted}`, so the name is ignored"));
+                (!names.is_empty()).then_some(0)
+            }
+        },
         None if bundle.has_added_claim => names.len().checked_sub(1),
         None => {
             if let [first, others @ ..] = &names[..]
@@ -127,7 +142,14 @@ fn search(
         if tally.scenarios > 0 {
             return Ok(tally);
         }
-        reports[0].limit = tally.limit;
+        // Spin's order of search has missed what the first search found.
+        match tally.limit {
+            Some(limit) => reports[0].limit = Some(limit),
+            None => {
+                reports =
+                    decide(program, goals, &Settings { keep_going: true, ..settings.clone() }, control, host)?
+            }
+        }
     }
     let mut count = 0;
     for report in &reports {
