@@ -148,7 +148,11 @@ impl<'a> Expander<'a> {
         let (stride, mut at) = (records.stride(), records.used);
         self.runner.frame.set_timeout(false);
         self.runner.call(self.runner.context.code().entries.resume[process.index()], state, records);
-        for _ in 0..steps {
+        for step in 1..=steps {
+            // One resumption may be thousands of passes of a loop.
+            if step % 64 == 0 {
+                self.runner.poll()?;
+            }
             while at < records.used && Header::is_finished(records.words[at]) {
                 at += stride;
             }

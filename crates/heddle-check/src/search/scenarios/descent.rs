@@ -13,7 +13,7 @@ use crate::search::findings::Event;
 use crate::store::{Crew, Keys, Lease, Store, Writer};
 
 /// The order of the options is kept within this many branchings of one atomic sequence.
-pub const ORDERLY_STEPS: usize = 4096;
+const ORDERLY_STEPS: usize = 512;
 const TURNS_BETWEEN_POLLS: u64 = 256;
 
 pub struct Descent<'a> {

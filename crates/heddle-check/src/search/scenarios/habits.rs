@@ -5,7 +5,7 @@
 use heddle_model::analysis::{Footprint, Footprints, Liveness, observed_processes};
 use heddle_model::transform::drop_unread;
 use heddle_model::{
-    Expr, Model, Node, Note, Place, Process, ProcessId, Role, Statement, Transition, VariableId,
+    Expr, Model, Node, Note, Operator, Place, Process, ProcessId, Role, Statement, Transition, VariableId,
 };
 
 /// What a transition has to do with the other processes.
@@ -154,15 +154,21 @@ fn merge(process: &mut Process, conducts: &[Conduct]) {
     }
 }
 
+/// To be counted up or down is no use.
 fn drop_unused_globals(model: &mut Model) {
-    let mut read = vec![false; model.variables.len()];
-    model.visit(&mut |node| {
-        if let Node::Expr(Expr::Load(place)) = node {
-            read[place.variable.index()] = true;
+    let mut reads = vec![0; model.variables.len()];
+    model.visit(&mut |node| match node {
+        Node::Expr(Expr::Load(place)) => reads[place.variable.index()] += 1,
+        Node::Statement(Statement::Store(
+            place,
+            Expr::Binary(Operator::Add | Operator::Subtract, old, step),
+        )) if matches!((&**old, step.constant()), (Expr::Load(read), Some(1 | -1)) if **read == *place) => {
+            reads[place.variable.index()] -= 1;
         }
+        _ => {}
     });
-    let unused: Vec<_> = (model.variables.iter().zip(read))
-        .filter(|(variable, read)| !read && variable.owner.is_none() && variable.path.len() == 1)
+    let unused: Vec<_> = (model.variables.iter().zip(reads))
+        .filter(|(variable, reads)| *reads == 0 && variable.owner.is_none() && variable.path.len() == 1)
         .map(|(variable, _)| variable.path.clone())
         .collect();
     drop_unread(model, |variable| {

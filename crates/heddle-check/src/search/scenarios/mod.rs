@@ -7,6 +7,8 @@
 mod descent;
 mod habits;
 mod strikes;
+#[cfg(test)]
+mod tests;
 
 use heddle_model::analysis::Ranges;
 use heddle_model::machine::Compiler;

@@ -5,10 +5,12 @@ use heddle_model::ProcessId;
 use heddle_model::stepper::Position;
 use rustc_hash::FxHashSet;
 
-use super::descent::ORDERLY_STEPS;
 use crate::Choice;
 use crate::search::findings::Event;
 use crate::search::tracer::Tracer;
+
+/// Loops inside one atomic sequence can make the ways too many to list, so the listing ends here.
+const MOST_STEPS: usize = 4096;
 
 /// Each event at least once, and a fault once for each sequence of choices that ends in it.
 pub fn spell_out(
@@ -22,8 +24,7 @@ pub fn spell_out(
     // Each entry is a move: its faults, where it leads, and how many positions and choices precede it.
     let mut waiting = vec![(Vec::new(), Some(start), Vec::new(), (0, 0))];
     let (mut path, mut choices, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
-    let mut steps =
-        if events.iter().any(|event| matches!(event, Event::Fault(_))) { ORDERLY_STEPS } else { 0 };
+    let mut steps = if events.iter().any(|event| matches!(event, Event::Fault(_))) { MOST_STEPS } else { 0 };
     while let Some((faults, next, own, (depth, made))) = waiting.pop() {
         path.drain(depth..).for_each(|left| _ = seen.remove(&left));
         choices.truncate(made);
