@@ -8,6 +8,8 @@ mod replay;
 mod report;
 mod semantics;
 mod simulate;
+mod spin;
+mod spin_scripts;
 mod streams;
 
 use std::path::PathBuf;
