@@ -2,6 +2,8 @@
 //!
 //! `HEDDLE_SEEDS=FIRST..LAST` chooses the random models.
 
+mod pitfalls;
+
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -47,6 +49,33 @@ impl Answer {
     }
 }
 
+/// One goal of one model.
+struct Case {
+    program: Program,
+    goal: Goal,
+    description: String,
+}
+
+impl Case {
+    fn new(seed: u64, text: &str, question: Option<Question>, goal: Goal) -> Self {
+        let description = format!("seed {seed}, {goal:?}, {question:?}\n{text}");
+        let options = Options { questions: Vec::from_iter(question), ..Options::default() };
+        let program = Program::from_text("test.pml", text.as_bytes(), &options)
+            .unwrap_or_else(|refusal| panic!("{refusal}\n{description}"));
+        let goal = if goal == ASKED { Goal::Stated(program.model().properties.len() - 1) } else { goal };
+        Self { program, goal, description }
+    }
+
+    fn decide(&mut self, settings: &Settings, native: bool) -> Report {
+        let (mut reports, compiler) = (Vec::new(), native.then_some(&heddle_jit::Cranelift as _));
+        check(&mut self.program, &[self.goal], settings, &Control::default(), compiler, &mut |each| {
+            reports.push(each)
+        })
+        .unwrap_or_else(|error| panic!("{error}\n{}", self.description));
+        reports.pop().expect("every goal gets a report")
+    }
+}
+
 #[derive(Debug, Default)]
 struct Tally {
     passes: u32,
@@ -57,27 +86,21 @@ struct Tally {
 
 impl Tally {
     fn compare(&mut self, seed: u64, text: &str, question: Option<Question>, goal: Goal, plain: Settings) {
-        let options = Options { questions: Vec::from_iter(question), ..Options::default() };
-        let case = || format!("seed {seed}, {goal:?}, {options:?}, fair: {}\n{text}", plain.fair);
-        let mut program = Program::from_text("random.pml", text.as_bytes(), &options)
-            .unwrap_or_else(|refusal| panic!("{refusal}\n{}", case()));
-        let goal = if goal == ASKED { Goal::Stated(program.model().properties.len() - 1) } else { goal };
-        let mut decide = |settings: &Settings, compiler| {
-            let mut reports = Vec::new();
-            check(&mut program, &[goal], settings, &Control::default(), compiler, &mut |each| {
-                reports.push(each)
-            })
-            .unwrap_or_else(|error| panic!("{error}\n{}", case()));
-            reports.pop().expect("every goal gets a report")
-        };
-        let full = decide(&Settings { reduce: false, memory: MEMORY, ..plain.clone() }, None);
+        let mut case = Case::new(seed, text, question, goal);
+        let full = case.decide(&Settings { reduce: false, memory: MEMORY, ..plain.clone() }, false);
         if full.limit.is_some() {
             return;
         }
         // Compiling takes longer than searching a small model, so only some are compiled.
-        let compiler = seed.is_multiple_of(7).then_some(&heddle_jit::Cranelift as _);
-        let reduced = decide(&Settings { threads: 2, eager: seed % 9 != 1, ..plain.clone() }, compiler);
-        assert_eq!(Answer::of(&reduced, &plain), Answer::of(&full, &plain), "{}", case());
+        let reduced = case
+            .decide(&Settings { threads: 2, eager: seed % 9 != 1, ..plain.clone() }, seed.is_multiple_of(7));
+        assert_eq!(
+            Answer::of(&reduced, &plain),
+            Answer::of(&full, &plain),
+            "fair: {}, {}",
+            plain.fair,
+            case.description
+        );
         *if full.verdict == Verdict::Pass { &mut self.passes } else { &mut self.failures } += 1;
         self.smaller += u32::from(full.verdict == Verdict::Pass && reduced.states < full.states);
     }
