@@ -115,14 +115,17 @@ fn mark_eager(process: &Process, conducts: &[Conduct], eager: &mut [bool]) {
     }
 }
 
-/// Zeroes a scalar after the condition that last reads it, and after a store that nothing reads.
+/// Zeroes a scalar after the condition that last reads it, and after a store that nothing reads,
+/// except in an indivisible step.
 fn reset_dead(id: ProcessId, process: &mut Process, footprints: &Footprints, scalars: &[VariableId]) {
     let (cells, own) = (&footprints.cells, &footprints.transitions[id.index()]);
     let wanted: Vec<usize> = scalars.iter().map(|&variable| cells.of_variable(variable).start).collect();
     let liveness = Liveness::new(process, own, |cell| wanted.binary_search(&cell).is_ok(), |_| false);
+    let in_step: Vec<bool> = process.locations.iter().map(|location| location.inside_step).collect();
     for (location, own) in process.locations.iter_mut().zip(own).filter(|(location, _)| !location.inside_step)
     {
-        for (transition, footprint) in location.transitions.iter_mut().zip(own) {
+        let transitions = location.transitions.iter_mut().zip(own);
+        for (transition, footprint) in transitions.filter(|(each, _)| !in_step[each.target.index()]) {
             let tested = Footprint::of_guard(cells, &transition.guard).reads;
             let used =
                 tested.iter().chain(&footprint.writes).filter_map(|cell| wanted.binary_search(cell).ok());

@@ -51,10 +51,14 @@ fn the_states_and_endings_are_those_of_the_plain_search() {
     let (firsts, mut compared) = (Wanted { last: None, tell_all: false }, 0);
     for seed in 0..std::env::var("HEDDLE_SEEDS").map_or(60, |seeds| seeds.parse().unwrap()) {
         let (text, mut reports) = (random_faulty_model(seed).text, Vec::new());
-        let checked =
-            check(&mut read(&text), &[Goal::Safety], &plain, &Control::default(), None, &mut |report| {
-                reports.push(report)
-            });
+        let checked = check(
+            &mut read(&text),
+            &[Goal::Safety],
+            &plain,
+            &Control::default(),
+            Some(&heddle_jit::Cranelift),
+            &mut |report| reports.push(report),
+        );
         if checked.is_err() || reports[0].limit.is_some() || reports[0].states > 2_000 {
             continue;
         }
