@@ -14,6 +14,7 @@ mod settings;
 pub mod simulate;
 mod store;
 pub mod story;
+mod stutter;
 
 pub use check::{CheckError, check};
 pub use goal::{Goal, goals};

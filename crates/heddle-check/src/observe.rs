@@ -9,6 +9,7 @@ use heddle_model::{
 
 use crate::Goal;
 use crate::search::Shape;
+use crate::stutter::ignores_repetition;
 
 /// A model that is ready to be reduced and searched.
 pub struct Observed {
@@ -103,8 +104,9 @@ impl Observed {
             PropertyKind::Claim { process, start } => {
                 self.model.claim = Some(*process);
                 self.model.setup.extend(start.iter().cloned());
-                // Nothing says that a claim written by hand ignores repeated states.
-                self.observer.counts_steps = true;
+                let mut locations = model.system().flat_map(|(_, process)| &process.locations);
+                self.observer.counts_steps = locations.any(|location| location.marks.accepting)
+                    || !ignores_repetition(&model.processes[*process]);
             }
             PropertyKind::Formula { formula, atoms, .. } => {
                 let automaton = heddle_logic::translate(&Formula::Not(Box::new(formula.clone())))?;

@@ -88,6 +88,17 @@ pub enum Node<'a> {
     Statement(&'a Statement),
 }
 
+impl<'a> Node<'a> {
+    /// The place that a load or a store names.
+    pub fn place(self) -> Option<&'a Place> {
+        match self {
+            Self::Expr(Expr::Load(place)) => Some(place),
+            Self::Statement(Statement::Store(place, _)) => Some(place),
+            _ => None,
+        }
+    }
+}
+
 pub trait Rewriter {
     fn expression(&mut self, _expression: &mut Expr) {}
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::analysis::Ranges;
 use crate::code::Field;
-use crate::{Expr, LocationId, Model, Node, ProcessId, Statement, VariableId, Width};
+use crate::{LocationId, Model, Node, ProcessId, VariableId, Width};
 
 /// How many words back a small field may go to fill a gap. Keeping it small keeps each process's
 /// fields together, which is what makes states compress.
@@ -59,12 +59,8 @@ impl Packer {
 impl Layout {
     pub fn new(model: &Model, ranges: &Ranges) -> Self {
         let mut indexed = vec![false; model.variables.len()];
-        let mut note = |node| {
-            let place = match node {
-                Node::Expr(Expr::Load(place)) => place,
-                Node::Statement(Statement::Store(place, _)) => place,
-                _ => return,
-            };
+        let mut note = |node: Node| {
+            let Some(place) = node.place() else { return };
             indexed[place.variable.index()] |= place.index.constant().is_none();
         };
         model.visit(&mut note);

@@ -49,6 +49,39 @@ pub fn random_formula(seed: u64, propositions: &[String], with_next: bool) -> St
     shape.chars().map(fill).collect()
 }
 
+/// A `never` claim of up to three locations. Some count repeated states, and some do not.
+pub fn random_claim(seed: u64, propositions: &[String]) -> String {
+    let random = &mut Rng::with_seed(seed);
+    let atoms = [(); 2].map(|()| &propositions[random.usize(..propositions.len())]);
+    let count = random.usize(1..=3);
+    let mut text = String::from("never {\n");
+    for place in 0..count {
+        let condition = |random: &mut Rng| {
+            ["true", "(P)", "!(P)", "(Q)", "!(Q)", "(P) && !(Q)"][random.usize(..6)]
+                .replace('P', "\0")
+                .replace('Q', atoms[1])
+                .replace('\0', atoms[0])
+        };
+        let accepts = if place > 0 && random.bool() { format!("accept{place}: ") } else { String::new() };
+        text += &format!("{accepts}S{place}: do\n");
+        text += &format!(
+            ":: {} -> goto S{place}\n",
+            if place == 0 && random.bool() { "true".into() } else { condition(random) }
+        );
+        for _ in 0..random.usize(usize::from(place + 1 < count)..=2) {
+            let guard = condition(random);
+            text += &match random.u8(..8) {
+                0 => format!(":: atomic {{ {guard} -> assert(!({guard})) }}\n"),
+                1 => format!(":: {guard} -> goto done\n"),
+                2 => format!(":: {guard} -> goto S{}\n", random.usize(..count)),
+                _ => format!(":: {guard} -> goto S{}\n", (place + 1) % count),
+            };
+        }
+        text += if random.u8(..6) == 0 { ":: else -> goto S0\nod;\n" } else { "od;\n" };
+    }
+    text + "done: skip\n}\n"
+}
+
 fn any_shape(random: &mut Rng, operators: usize, with_next: bool) -> String {
     if operators == 0 {
         return ["P", "Q", "R"][random.usize(..3)].into();

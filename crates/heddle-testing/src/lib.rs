@@ -6,6 +6,6 @@ mod generate;
 mod network;
 pub mod spin;
 
-pub use formula::random_formula;
+pub use formula::{random_claim, random_formula};
 pub use generate::{RandomModel, random_faulty_model, random_model};
 pub use network::random_network;

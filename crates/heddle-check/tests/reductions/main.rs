@@ -11,7 +11,9 @@ use heddle_check::story::Conclusion;
 use heddle_check::{Control, Goal, Report, Settings, Verdict, check};
 use heddle_model::ModelSource;
 use heddle_promela::{Options, Program, Question};
-use heddle_testing::{RandomModel, random_faulty_model, random_formula, random_model, random_network};
+use heddle_testing::{
+    RandomModel, random_claim, random_faulty_model, random_formula, random_model, random_network,
+};
 
 /// Larger spaces are passed over.
 const MEMORY: u64 = 24 << 20;
@@ -143,6 +145,17 @@ fn formulas_have_the_same_verdicts() {
             let formula = Question::Ltl(random_formula(seed, &propositions, seed % 5 == 0));
             tally.compare(seed, &text, Some(formula), ASKED, Settings { fair, ..Settings::default() });
         }
+    }
+    tally.assert_varied();
+}
+
+#[test]
+fn claims_have_the_same_verdicts() {
+    let mut tally = Tally::default();
+    for seed in seeds(0..300) {
+        let RandomModel { text, propositions } = model(seed);
+        let settings = Settings { fair: seed % 3 == 0, ..Settings::default() };
+        tally.compare(seed, &(text + &random_claim(seed, &propositions)), None, ASKED, settings);
     }
     tally.assert_varied();
 }

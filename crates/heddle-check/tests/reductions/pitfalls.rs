@@ -119,6 +119,25 @@ fn a_private_step_can_excuse_starving_another() {
 }
 
 #[test]
+fn only_a_claim_that_counts_steps_sees_every_state() {
+    let states = |claim: &str| {
+        let text = text(&["own = 1; own = 0; x = 1; false", "own = 1; own = 0; y = 1; false"]) + claim;
+        let mut case = Case::new(0, &text, None, ASKED);
+        [true, false].map(|reduce| {
+            let report = case.decide(&Settings { reduce, ..Settings::default() }, false);
+            (report.verdict, report.states)
+        })
+    };
+    let [reduced, full] = states("never { do :: true :: x && !y -> break od; accept: do :: !y od }");
+    assert!(
+        (reduced.0, full.0) == (Verdict::Pass, Verdict::Pass) && reduced.1 * 2 < full.1,
+        "{reduced:?} {full:?}"
+    );
+    let [reduced, full] = states("never { true; true; true; x }");
+    assert_eq!((reduced.0, full.0), (Verdict::Fail, Verdict::Fail));
+}
+
+#[test]
 fn a_pipeline_needs_no_declarations_to_shrink() {
     let text = "chan link[7] = [2] of { byte };
         active proctype Source() { byte i; for (i : 1 .. 3) { link[0]!i } }

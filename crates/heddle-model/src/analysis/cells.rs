@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use crate::{LocationId, Model, Place, ProcessId, VariableId};
 
-/// Longer arrays are one cell, so that an analysis costs no more than the text of the model.
+/// An array is one cell if it is longer than this, or if its uses may touch more elements than that
+/// all together, so that an analysis costs no more than the text of the model.
 const LONGEST_SPLIT: u32 = 256;
+const MOST_TOUCHED: usize = 1 << 17;
 
 /// A cell is one element of a variable, a whole long array, or whether a process is at a location.
 #[derive(Clone, Debug)]
@@ -13,17 +15,29 @@ pub struct Cells {
     /// The first cell of each variable, then of each process, and then the number of cells.
     first: Vec<usize>,
     lengths: Vec<u32>,
+    whole: Vec<bool>,
 }
 
 impl Cells {
     pub fn new(model: &Model) -> Self {
         let lengths: Vec<u32> = model.variables.iter().map(|variable| variable.length).collect();
-        let sizes = lengths.iter().map(|&length| if length > LONGEST_SPLIT { 1 } else { length as usize });
+        let mut touched = vec![0; lengths.len()];
+        model.visit(&mut |node| {
+            let Some(place) = node.place() else { return };
+            touched[place.variable.index()] += place.within.len().saturating_sub(1);
+        });
+        let whole = lengths
+            .iter()
+            .zip(touched)
+            .map(|(&length, touched)| length > LONGEST_SPLIT || touched > MOST_TOUCHED);
+        let whole: Vec<bool> = whole.collect();
+        let sizes =
+            lengths.iter().zip(&whole).map(|(&length, &whole)| if whole { 1 } else { length as usize });
         let mut first = vec![0];
         for size in sizes.chain(model.processes.iter().map(|process| process.locations.len())) {
             first.push(first[first.len() - 1] + size);
         }
-        Self { first, lengths }
+        Self { first, lengths, whole }
     }
 
     pub fn count(&self) -> usize {
@@ -31,7 +45,7 @@ impl Cells {
     }
 
     fn is_whole(&self, variable: VariableId) -> bool {
-        self.lengths[variable.index()] > LONGEST_SPLIT
+        self.whole[variable.index()]
     }
 
     pub fn of_variable(&self, variable: VariableId) -> Range<usize> {
