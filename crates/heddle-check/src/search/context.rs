@@ -15,6 +15,9 @@ use super::{Job, Shape};
 use crate::Limit;
 use crate::store::Budget;
 
+/// The memory that no lease counts: the program, the model, its code, and the workers' buffers.
+const OVERHEAD: u64 = 16 << 20;
+
 /// When a search brings in what a small one does better without. Tests bring it all in at once.
 #[derive(Clone, Copy)]
 pub struct Thresholds {
@@ -70,7 +73,7 @@ impl<'a> Context<'a> {
         let compilation = Compilation { code, cancelled: AtomicBool::new(false), result: OnceLock::new() };
         Self {
             job,
-            budget: Budget::new(job.settings.memory),
+            budget: Budget::new(job.settings.memory - (job.settings.memory / 4).min(OVERHEAD)),
             threads: job.settings.threads.max(1),
             thresholds,
             lens: job.shape.map(|shape| Lens::new(job, shape)),

@@ -9,6 +9,9 @@ use std::ops::Range;
 use crate::Limit;
 use crate::store::{Budget, Lease};
 
+/// Runs with so few parents are joined, so that a narrow space has no entry for every state.
+const MOST_JOINED_PARENTS: u32 = 8;
+
 struct Entry {
     first_id: u32,
     /// The position just after this run.
@@ -93,7 +96,15 @@ impl<'a> Queue<'a> {
     /// Ends the work on the positions from `start`, and queues what it found.
     pub fn finish(&mut self, start: u32, found: impl Iterator<Item = Segment>) -> Result<(), Limit> {
         for Segment { ids, parents } in found {
-            self.entries.push(Entry { first_id: ids.start, end: self.tail() + ids.len() as u32, parents });
+            let (tail, last) = (self.tail(), self.entries.len() - 1);
+            let (length, end) = (tail - self.start_of(last), tail + ids.len() as u32);
+            let last = &mut self.entries[last];
+            let follows = last.first_id + length == ids.start && last.parents.end == parents.start;
+            if follows && parents.end - last.parents.start <= MOST_JOINED_PARENTS {
+                (last.end, last.parents.end) = (end, parents.end);
+            } else {
+                self.entries.push(Entry { first_id: ids.start, end, parents });
+            }
         }
         self.under_way.retain(|&other| other != start);
         let expanded = self.under_way.first().copied().unwrap_or(self.head);
@@ -115,7 +126,8 @@ impl<'a> Queue<'a> {
         self.entries.partition_point(|entry| entry.end <= position)
     }
 
-    /// The position and id of each state that may be the parent of the one at this position.
+    /// The position and id of each state that may be the parent of the one at this position. The
+    /// first of them that leads to it comes before it.
     pub fn candidate_parents(&self, position: u32) -> impl Iterator<Item = (u32, u32)> {
         let parents = self.entries[self.entry_at(position)].parents.clone();
         parents.clone().zip(self.ids_from(self.entry_at(parents.start), parents).flatten())

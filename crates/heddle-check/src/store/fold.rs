@@ -10,6 +10,8 @@ use super::keys::Keys;
 
 /// So many keys at a time are turned into columns, on which vector instructions can work.
 const ROWS: usize = 256;
+/// Fewer keys than this are not worth it.
+const FEWEST_ROWS: usize = 12;
 /// How many packed words are tried for a piece, from the first that has a spare bit.
 const REACH: usize = 3;
 
@@ -39,6 +41,7 @@ struct Word {
     pieces: Vec<Piece>,
 }
 
+#[derive(Clone, Copy)]
 struct Piece {
     bits: u64,
     rotation: u32,
@@ -72,6 +75,18 @@ impl Survey {
 pub fn words_for(bits: usize) -> usize {
     let words = bits.div_ceil(64).max(1);
     words + words / 4
+}
+
+impl Piece {
+    #[inline(always)]
+    fn pack(self, change: u64) -> u64 {
+        (change & self.bits).rotate_left(self.rotation)
+    }
+
+    #[inline(always)]
+    fn unpack(self, packed: u64) -> u64 {
+        packed.rotate_right(self.rotation) & self.bits
+    }
 }
 
 impl Word {
@@ -158,17 +173,40 @@ impl Fold {
     /// Fills `packed` with as many keys as it holds. Says whether the fold suits them all; if not,
     /// the result means nothing.
     pub fn pack(&self, keys: Keys, packed: &mut [u64]) -> bool {
-        pack(self, keys, packed)
+        if packed.len() >= FEWEST_ROWS * self.width() {
+            return pack_columns(self, keys, packed);
+        }
+        packed.fill(0);
+        let mut strays = 0;
+        for (index, packed) in packed.chunks_exact_mut(self.width()).enumerate() {
+            for (word, &value) in self.words.iter().zip(keys.get(index, self.words.len())) {
+                if value != word.base {
+                    let change = word.change(value);
+                    strays |= change & !word.kept;
+                    word.pieces.iter().for_each(|piece| packed[piece.packed_word] |= piece.pack(change));
+                }
+            }
+        }
+        strays == 0
     }
 
     /// Writes the keys that were packed, `stride` words apart.
     pub fn unpack(&self, packed: &[u64], keys: &mut [u64], stride: usize) {
-        unpack(self, packed, keys, stride);
+        if packed.len() >= FEWEST_ROWS * self.width() {
+            return unpack_columns(self, packed, keys, stride);
+        }
+        for (packed, key) in packed.chunks_exact(self.width()).zip(keys.chunks_mut(stride)) {
+            for (word, value) in self.words.iter().zip(key) {
+                *value =
+                    word.pieces.iter().fold(0, |all, piece| all | piece.unpack(packed[piece.packed_word]));
+                word.restore(std::slice::from_mut(value));
+            }
+        }
     }
 }
 
 #[multiversion(targets("x86_64+avx512f+avx512vl", "x86_64+avx2"))]
-fn pack(fold: &Fold, keys: Keys, packed: &mut [u64]) -> bool {
+fn pack_columns(fold: &Fold, keys: Keys, packed: &mut [u64]) -> bool {
     let (width, mut strays) = (fold.width(), 0);
     let mut space = vec![0; ROWS.min(packed.len() / width) * (width + 1)];
     for (packed, keys) in packed
@@ -186,9 +224,9 @@ fn pack(fold: &Fold, keys: Keys, packed: &mut [u64]) -> bool {
                 seen |= *value;
             }
             strays |= seen & !word.kept;
-            for &Piece { bits, rotation, packed_word } in &word.pieces {
-                for (packed, value) in columns[packed_word * rows..].iter_mut().zip(&*column) {
-                    *packed |= (value & bits).rotate_left(rotation);
+            for &piece in &word.pieces {
+                for (packed, value) in columns[piece.packed_word * rows..].iter_mut().zip(&*column) {
+                    *packed |= piece.pack(*value);
                 }
             }
         }
@@ -200,7 +238,7 @@ fn pack(fold: &Fold, keys: Keys, packed: &mut [u64]) -> bool {
 }
 
 #[multiversion(targets("x86_64+avx512f+avx512vl", "x86_64+avx2"))]
-fn unpack(fold: &Fold, packed: &[u64], keys: &mut [u64], stride: usize) {
+fn unpack_columns(fold: &Fold, packed: &[u64], keys: &mut [u64], stride: usize) {
     let width = fold.width();
     let mut space = vec![0; ROWS.min(packed.len() / width) * (width + 1)];
     for (packed, keys) in packed.chunks(ROWS * width).zip(keys.chunks_mut(ROWS * stride)) {
@@ -211,9 +249,9 @@ fn unpack(fold: &Fold, packed: &[u64], keys: &mut [u64], stride: usize) {
         }
         for (index, word) in fold.words.iter().enumerate() {
             column.fill(0);
-            for &Piece { bits, rotation, packed_word } in &word.pieces {
-                for (value, packed) in column.iter_mut().zip(&columns[packed_word * rows..]) {
-                    *value |= packed.rotate_right(rotation) & bits;
+            for &piece in &word.pieces {
+                for (value, packed) in column.iter_mut().zip(&columns[piece.packed_word * rows..]) {
+                    *value |= piece.unpack(*packed);
                 }
             }
             word.restore(column);

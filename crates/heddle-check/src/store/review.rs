@@ -14,6 +14,8 @@ use crate::Limit;
 const TABLE_BYTES: usize = 8;
 const SAMPLE_WORDS: usize = 1 << 17;
 const MOST_CUTS_TRIED: usize = 7;
+/// Wider keys come in batches too small to pack quickly. Their parts are packed once they are cut.
+const WIDEST_FOLDED: usize = 512;
 /// Less than this is not worth packing.
 const FIRST_REVIEW_BYTES: u64 = 256 << 10;
 
@@ -80,6 +82,9 @@ impl<'a> Store<'a> {
 
     /// The narrowest form, short of a cut, for all the keys and the `misfits`.
     pub(super) fn best_fold(&self, misfits: &[u64], crew: Crew) -> Result<Coding<'a>, Limit> {
+        if self.width > WIDEST_FOLDED {
+            return Ok(Coding::Whole);
+        }
         let (mut survey, mut keys) = (None, Vec::new());
         for ids in self.roots.ids(self.piece()) {
             (crew.poll)()?;
