@@ -132,7 +132,7 @@ impl Translator<'_, '_> {
                 self.builder.call_memset(self.unit.isa.frontend_config(), start, zero, size);
             }
             Operation::Copy { to } => self.copy(to),
-            Operation::Emit { tag, extra } => self.emit(tag, extra),
+            Operation::Emit { tag, extra, count } => self.emit(tag, extra, count),
             Operation::Call { function, source, emitted } => {
                 self.write_back();
                 let (callee, source) = (self.callee(function), self.pointer(source, 0));
@@ -342,7 +342,7 @@ impl Translator<'_, '_> {
         }
     }
 
-    fn emit(&mut self, tag: u32, extra: Operand) {
+    fn emit(&mut self, tag: u32, extra: Operand, count: Operand) {
         self.write_back();
         let header = match extra {
             Operand::Constant(extra) => {
@@ -357,7 +357,15 @@ impl Translator<'_, '_> {
         };
         let output = self.builder.use_var(self.output);
         self.builder.ins().store(flags(), header, output, 0);
-        let next = self.with_constant(ir::Opcode::Iadd, output, (self.unit.code.state_words as i64 + 1) * 8);
+        let bytes = (self.unit.code.state_words as i64 + 1) * 8;
+        let next = if let Operand::Constant(count) = count {
+            self.with_constant(ir::Opcode::Iadd, output, bytes * i64::from(count))
+        } else {
+            let count = self.operand(count);
+            let count = self.builder.ins().uextend(I64, count);
+            let bytes = self.with_constant(ir::Opcode::Imul, count, bytes);
+            self.builder.ins().iadd(output, bytes)
+        };
         self.builder.def_var(self.output, next);
     }
 
@@ -403,6 +411,10 @@ impl Translator<'_, '_> {
         let bits = u32::from(field.width.bits);
         let (word, shift) = self.find(area, field, index);
         let value = match (word, shift) {
+            // A wider load would have to wait for a flag's store to reach the cache.
+            (Word::Known(word), Shift::Known(shift)) if area == Area::Frame && bits == 8 => {
+                self.builder.ins().uload8(I32, flags(), self.frame, (word * 8 + shift / 8) as i32)
+            }
             (Word::Known(word), Shift::Known(shift))
                 if shift % 32 + bits <= 32 && area != Area::Tables && self.held(area, word).is_none() =>
             {

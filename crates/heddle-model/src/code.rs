@@ -135,10 +135,12 @@ pub enum Operation {
     Copy {
         to: Area,
     },
-    /// Finishes the output record with this header, and begins the next.
+    /// Finishes the output record with this header. `count` is 1 to begin the next, or 0 to take
+    /// the record back.
     Emit {
         tag: u32,
         extra: Operand,
+        count: Operand,
     },
     /// `emitted` becomes 1 if the function emitted anything, else 0.
     Call {

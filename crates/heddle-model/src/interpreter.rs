@@ -66,10 +66,10 @@ impl<'a> Interpreter<'a> {
                     memory.write(*area)[*word as usize..][..*count as usize].fill(0);
                 }
                 Operation::Copy { to } => memory.copy(source, *to),
-                Operation::Emit { tag, extra } => {
+                Operation::Emit { tag, extra, count } => {
                     let records = &mut *memory.records;
                     records.words[records.used] = u64::from(*tag) | (value(extra) as u64) << 32;
-                    records.used += records.stride();
+                    records.used += records.stride() * value(count) as usize;
                 }
                 Operation::Call { function, source: area, emitted } => {
                     let before = memory.records.used;

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicBool;
 
-use crate::code::{Code, FrameLayout, FunctionId};
+use crate::code::{Code, Field, FrameLayout, FunctionId};
 use crate::{FaultId, ProcessId, StepId};
 
 /// Runs the functions of one [`Code`].
@@ -166,6 +166,20 @@ impl Records {
         self.words[self.used] = header;
         self.words[self.used + 1..self.used + self.stride].copy_from_slice(state);
         self.used += self.stride;
+    }
+
+    /// Appends a copy of the records in these words, with another value in one field of each state.
+    #[inline]
+    pub fn repeat(&mut self, words: std::ops::Range<usize>, field: Field, value: i32) {
+        if self.words.len() - self.used < words.len() {
+            self.grow();
+        }
+        let end = self.used + words.len();
+        self.words.copy_within(words, self.used);
+        while self.used < end {
+            field.write(&mut self.words[self.used + 1..], 0, value);
+            self.used += self.stride;
+        }
     }
 
     /// Takes out the record that starts at this word, and puts the last one in its place.

@@ -264,8 +264,17 @@ impl<'g, 'a> Builder<'g, 'a> {
 
     /// Sets one byte of a table of flags in the frame.
     pub fn flag(&mut self, table: usize, index: u32) {
+        self.flag_if(table, index, Operand::Constant(1));
+    }
+
+    /// `condition` is 0 or 1.
+    pub fn flag_if(&mut self, table: usize, index: u32, mut condition: Operand) {
         let field = Field { offset: table as u32 * 64 + index * 8, width: Width::BYTE, length: 1 };
-        self.store(Area::Frame, field, Operand::Constant(1));
+        if condition != Operand::Constant(1) {
+            let earlier = self.load(Area::Frame, field);
+            condition = self.binary(Operator::BitOr, earlier, condition);
+        }
+        self.store(Area::Frame, field, condition);
     }
 
     fn call_for_attention(&mut self) {
@@ -274,7 +283,7 @@ impl<'g, 'a> Builder<'g, 'a> {
 
     fn emit(&mut self, tag: u32, extra: Operand) {
         self.observe(Sight::Emit, &[]);
-        self.push(Operation::Emit { tag, extra });
+        self.push(Operation::Emit { tag, extra, count: Operand::Constant(1) });
     }
 
     pub fn emit_finished(&mut self, process: ProcessId, sender: Operand) {

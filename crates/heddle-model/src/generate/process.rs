@@ -5,15 +5,19 @@
 //! makes an offer, or has looped for long, it emits the copy as pending, to be resumed later.
 
 use super::builder::{Builder, OnFault};
-use super::{Purpose, Style};
+use super::{Generator, Purpose, Style};
 use crate::code::{Area, Label, Operand, Operation, Register, Sight};
 use crate::machine::Header;
-use crate::{Expr, Location, LocationId, Operator, Process, ProcessId, Role, Transition};
+use crate::{Expr, Location, LocationId, Node, Operator, Process, ProcessId, Role, Statement, Transition};
 
 /// How many loop passes are made in place before the caller gets a chance to notice a cycle.
 const FUEL: i32 = 4096;
 /// An offer with more possible takers than this goes through one shared function.
 const MOST_DIRECT_TAKERS: usize = 3;
+
+/// The largest transition, and state, for which a successor is built before it is known to exist.
+const MOST_VENTURED_NODES: usize = 24;
+const MOST_VENTURED_WORDS: usize = 4;
 
 /// Where execution goes once the successor that is being built has been emitted.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -186,6 +190,11 @@ impl<'a> Mover<'_, '_, 'a> {
             (self.builder.state, self.builder.timeout) = (Area::Source, None);
             self.builder.on_fault = OnFault::Abort(if ordered { faulted } else { next });
             self.builder.temporaries.clear();
+            if !ordered && self.is_cheap(transition) {
+                self.venture(transition);
+                self.builder.place(next);
+                continue;
+            }
             self.announce(transition);
             self.builder.jump_unless_holds(&transition.guard, next);
             if let Role::Offer(channels) = &transition.role {
@@ -204,6 +213,44 @@ impl<'a> Mover<'_, '_, 'a> {
             self.builder.place(next);
         }
         self.builder.jump(done);
+    }
+
+    /// Whether performing the transition in vain is harmless, and costs less than a guard that the
+    /// processor predicts wrongly.
+    fn is_cheap(&self, transition: &Transition) -> bool {
+        let Generator { model, layout, .. } = *self.builder.generator;
+        let (mut nodes, mut harmless) = (0, true);
+        transition.visit(&mut |node| {
+            nodes += 1;
+            harmless &= match node {
+                // A computed index is in range only under the guard.
+                Node::Expr(Expr::Load(place)) => place.index.constant().is_some(),
+                Node::Statement(Statement::Store(place, _)) => {
+                    place.index.constant().is_some() && model.variables[place.variable].in_state()
+                }
+                Node::Expr(Expr::Binary(operator, ..)) => {
+                    !matches!(operator, Operator::Divide | Operator::Remainder)
+                }
+                Node::Expr(expression) => {
+                    matches!(expression, Expr::Constant(_) | Expr::Choose(_) | Expr::At(..))
+                }
+                Node::Statement(_) => false,
+            };
+        });
+        let is_small = nodes <= MOST_VENTURED_NODES && layout.words() <= MOST_VENTURED_WORDS;
+        let is_plain = transition.role == Role::Alone && !transition.exclusive && !transition.is_unguarded();
+        harmless && is_small && is_plain && !self.stepwise()
+    }
+
+    /// Builds the successor without a branch, and keeps it if the guard holds.
+    fn venture(&mut self, transition: &Transition) {
+        let builder = &mut *self.builder;
+        let holds = builder.evaluate(&transition.guard.clone().truth());
+        builder.flag_if(builder.generator.frame.taken, transition.steps[0].0, holds);
+        builder.begin_successor(Area::Target);
+        builder.execute(&transition.effect);
+        builder.arrive(self.id, transition.target);
+        builder.push(Operation::Emit { tag: self.id.0, extra: Operand::Constant(0), count: holds });
     }
 
     /// Falls through if the offer was taken.
