@@ -9,7 +9,7 @@ use super::record::{CHUNK_FULL, Chunk, GraphPart, NO_MOVER};
 use super::workers::Workers;
 use crate::store::Region;
 
-/// Where a node is: from the top, 29 bits of chunk, 3 of flags, 16 of first edge and 16 of end.
+/// Where a node is: from the top, 30 bits of chunk, 2 of flags, 16 of first edge and 16 of end.
 /// An end of `CHUNK_FULL` stands for the end of the chunk. Zero is an id that was not recorded.
 #[derive(Clone, Copy)]
 pub(super) struct Place(u64);
@@ -17,8 +17,7 @@ pub(super) struct Place(u64);
 impl Place {
     const RECORDED: u64 = 1 << 32;
     const ACCEPTING: u64 = 1 << 33;
-    const COMPLETE: u64 = 1 << 34;
-    const CHUNK_SHIFT: u32 = 35;
+    const CHUNK_SHIFT: u32 = 34;
 
     pub fn recorded(self) -> bool {
         self.0 & Self::RECORDED != 0
@@ -26,10 +25,6 @@ impl Place {
 
     pub fn accepting(self) -> bool {
         self.0 & Self::ACCEPTING != 0
-    }
-
-    pub fn complete(self) -> bool {
-        self.0 & Self::COMPLETE != 0
     }
 }
 
@@ -59,9 +54,7 @@ impl<'a> Graph<'a> {
             let mut end = chunk.targets.len().min(CHUNK_FULL) as u64;
             for record in chunk.records.iter().rev() {
                 let first = u64::from(record.first_edge);
-                let flags = Place::RECORDED
-                    | if record.accepting { Place::ACCEPTING } else { 0 }
-                    | if record.complete { Place::COMPLETE } else { 0 };
+                let flags = Place::RECORDED | if record.accepting { Place::ACCEPTING } else { 0 };
                 let place = &places[record.id as usize];
                 debug_assert_eq!(place.load(Relaxed), 0, "node {} is recorded twice", record.id);
                 place.store((number as u64) << Place::CHUNK_SHIFT | flags | first << 16 | end, Relaxed);

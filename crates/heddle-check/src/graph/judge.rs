@@ -43,7 +43,7 @@ impl Components<'_> {
                         continue;
                     }
                     let mut moved = 0;
-                    let mut disabled = if self.graph.place(node).complete() { unmet } else { 0 };
+                    let mut disabled = unmet;
                     for edge in self.graph.edges(node) {
                         let mover = edge.mover.map_or(0, bit) & unmet;
                         if mover != 0 {

@@ -62,15 +62,12 @@ impl Walk<'_> {
     }
 
     fn disables_unmet(&self, node: u32) -> bool {
-        self.components.graph.place(node).complete()
-            && self.unmet.iter().any(|&process| self.enabled(node).all(|enabled| enabled != process))
+        self.unmet.iter().any(|&process| self.enabled(node).all(|enabled| enabled != process))
     }
 
     fn arrive(&mut self, node: u32) {
         self.at = node;
-        if self.components.graph.place(node).complete() {
-            self.unmet = self.enabled(node).filter(|process| self.unmet.contains(process)).collect();
-        }
+        self.unmet = self.enabled(node).filter(|process| self.unmet.contains(process)).collect();
     }
 
     /// Goes through the nodes of `path`, by edges that move a process in need wherever it can.

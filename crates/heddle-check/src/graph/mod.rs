@@ -39,7 +39,7 @@ pub enum Fairness {
     /// Every cycle.
     None,
     /// Those on which each of the processes `0..processes` moves, or is disabled at some node.
-    /// A process is disabled at a complete node if it initiates none of the node's edges.
+    /// A process is disabled at a node if it initiates none of the node's edges.
     Weak { processes: u16 },
 }
 

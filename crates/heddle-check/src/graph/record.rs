@@ -15,7 +15,6 @@ pub(super) struct Record {
     pub id: u32,
     pub first_edge: u16,
     pub accepting: bool,
-    pub complete: bool,
 }
 
 /// Some nodes with all their edges. A node's edges end where those of the next begin.
@@ -55,16 +54,15 @@ impl GraphPart {
         Self { closed: Vec::new(), closed_bytes: 0, open: Chunk::default(), keeps_movers }
     }
 
-    /// Starts the node `id`, which is below `u32::MAX - 1`. It is `complete` if the edges that
-    /// follow are all the steps that are possible there.
+    /// Starts the node `id`, which is below `u32::MAX - 1`.
     #[inline]
-    pub fn node(&mut self, id: u32, accepting: bool, complete: bool) {
+    pub fn node(&mut self, id: u32, accepting: bool) {
         debug_assert!(id < u32::MAX - 1);
         if self.open.targets.len() >= CHUNK_FULL || self.open.records.len() >= CHUNK_FULL {
             self.close_chunk();
         }
         let first_edge = self.open.targets.len() as u16;
-        self.open.records.push(Record { id, first_edge, accepting, complete });
+        self.open.records.push(Record { id, first_edge, accepting });
     }
 
     /// Adds an edge to the latest node. A step of several processes is one edge for each of them,
@@ -79,6 +77,19 @@ impl GraphPart {
             self.open.movers.push(mover.unwrap_or(NO_MOVER));
         }
         self.open.targets.push(target);
+    }
+
+    /// Adds edges to the first `count` of `targets`, in a part that keeps no movers.
+    #[inline]
+    pub fn plain_edges(&mut self, targets: &[u32], count: usize) {
+        debug_assert!(!self.open.records.is_empty() && !self.keeps_movers);
+        let length = self.open.targets.len() + count;
+        // A copy of a fixed length takes no branch that depends on the count.
+        match targets.first_chunk::<16>() {
+            Some(chunk) if count <= chunk.len() => self.open.targets.extend_from_slice(chunk),
+            _ => self.open.targets.extend_from_slice(&targets[..count]),
+        }
+        self.open.targets.truncate(length);
     }
 
     /// The memory that the part holds.

@@ -107,6 +107,10 @@ impl<'a> Breadth<'a> {
         if self.workers[0].recorder.is_some() && (complete || states >= self.next_look) {
             // The looks grow so fast that together they cost less than the last.
             self.next_look = states.saturating_mul(if states < 1 << 16 { 4 } else { 8 });
+            // A search that goes on regardless can only save the recording, which is not worth a long look.
+            if self.context.job.settings.keep_going && states >= 1 << 18 {
+                self.next_look = u32::MAX;
+            }
             match self.look() {
                 Err(End::Limit(Limit::Memory)) if !complete => {}
                 result => result?,

@@ -1,10 +1,11 @@
 //! Computes the successors of a stored state: the claim's move, then the system's, each carried
 //! to the end of its atomic sequence.
 
-use heddle_model::code::FunctionId;
+use heddle_model::code::{Field, FunctionId};
 use heddle_model::machine::{Compiled, Frame, Header, Records};
-use heddle_model::{FaultId, Interpreter, Machine, ProcessId, StepId};
+use heddle_model::{Expr, FaultId, Interpreter, LocationId, Machine, Node, ProcessId, StepId};
 
+use super::Job;
 use super::ample::Reducer;
 use super::atomic::Tangle;
 use super::context::Context;
@@ -20,14 +21,50 @@ pub struct Expander<'a> {
     pub runner: Runner<'a>,
     /// Whether a deadlock is still worth an event.
     pub seeks_deadlock: bool,
-    /// Whether the latest state was expanded with no reduction.
-    pub complete: bool,
     pub reducer: Option<Box<Reducer<'a>>>,
     expand: FunctionId,
-    claim: Option<(FunctionId, Records)>,
+    claim: Option<Box<Claim>>,
     tangle: Tangle<'a>,
     /// The pending record that is being resumed.
     current: Vec<u64>,
+}
+
+struct Claim {
+    function: FunctionId,
+    location: Field,
+    /// Whether anything asks where the claim is.
+    is_observed: bool,
+    moves: Records,
+}
+
+impl Claim {
+    fn new(context: &Context) -> Option<Box<Self>> {
+        let (Job { model, layout, .. }, code) = (context.job, context.code());
+        let (id, function) = model.claim.zip(code.entries.claim)?;
+        let mut is_observed = false;
+        model.visit(&mut |node| {
+            if let Node::Expr(Expr::At(process, _) | Expr::Among(process, _) | Expr::Enabled(process, _)) =
+                node
+            {
+                is_observed |= *process == id;
+            }
+        });
+        Some(Box::new(Self {
+            function,
+            location: layout.location_field(id),
+            is_observed,
+            moves: Records::new(code),
+        }))
+    }
+
+    /// Whether the system has the same moves in both states, because only the claim's place differs.
+    #[inline]
+    fn is_all_that_differs(&self, one: &[u64], other: &[u64]) -> bool {
+        let Field { offset, .. } = self.location;
+        let own = |word| if word == offset as usize / 64 { self.location.mask() << (offset % 64) } else { 0 };
+        !self.is_observed
+            && one.iter().zip(other).enumerate().all(|(word, (one, other))| (one ^ other) & !own(word) == 0)
+    }
 }
 
 /// Calls the generated code, on the fastest machine that there is so far.
@@ -107,10 +144,9 @@ impl<'a> Expander<'a> {
         Self {
             runner,
             seeks_deadlock: context.job.deadlock.is_some(),
-            complete: true,
             reducer: Reducer::new(context),
             expand: code.entries.expand,
-            claim: code.entries.claim.map(|claim| (claim, Records::new(code))),
+            claim: Claim::new(context),
             tangle: Tangle::new(context),
             current: vec![0; code.state_words + 1],
         }
@@ -128,7 +164,6 @@ impl<'a> Expander<'a> {
     /// Appends a finished record for each successor.
     #[inline(always)]
     pub fn expand(&mut self, state: &[u64], records: &mut Records) -> Result<(), Limit> {
-        self.complete = true;
         if self.claim.is_none() {
             self.move_system(state, records).map(|_| ())
         } else {
@@ -179,25 +214,42 @@ impl<'a> Expander<'a> {
     }
 
     fn move_both(&mut self, state: &[u64], records: &mut Records) -> Result<(), Limit> {
-        let (claim, mut claimed) = self.claim.take().expect("there is a claim");
-        claimed.clear();
-        self.runner.frame.set_timeout(false);
-        self.runner.call(claim, state, &mut claimed);
-        let mut result = Ok(());
-        if self.runner.frame.needs_attention() {
-            self.runner.label(&mut claimed, 0, Parties::NOBODY);
-            result = self.settle(&mut claimed, 0).map(|_| ());
-        }
-        let context = self.runner.context;
-        for (_, state) in claimed.iter().filter(|(_, state)| !context.claim_has_ended(state)) {
-            result = result.and_then(|()| self.move_system(state, records)).map(|moved| {
-                if !moved {
-                    records.push(Header::with_label(0, Parties::NOBODY), state);
-                }
-            });
-        }
-        self.claim = Some((claim, claimed));
+        let mut claim = self.claim.take().expect("there is a claim");
+        let result = self.move_after(&mut claim, state, records);
+        self.claim = Some(claim);
         result
+    }
+
+    #[inline(always)]
+    fn move_after(&mut self, claim: &mut Claim, state: &[u64], records: &mut Records) -> Result<(), Limit> {
+        claim.moves.clear();
+        self.runner.frame.set_timeout(false);
+        self.runner.call(claim.function, state, &mut claim.moves);
+        if self.runner.frame.needs_attention() {
+            self.runner.label(&mut claim.moves, 0, Parties::NOBODY);
+            self.settle(&mut claim.moves, 0)?;
+        }
+        // The latest state from which the system moved, and the words of its successors.
+        let mut known: Option<(&[u64], std::ops::Range<usize>)> = None;
+        let (stride, mut rest) = (records.stride(), &claim.moves.words[..claim.moves.used]);
+        while let Some((record, later)) = rest.split_at_checked(stride) {
+            let (state, start) = (&record[1..], records.used);
+            let location = claim.location.read(state, 0);
+            rest = later;
+            match &known {
+                _ if location == LocationId::ABSENT.0 as i32 => {}
+                Some((earlier, words)) if claim.is_all_that_differs(earlier, state) => {
+                    records.repeat(words.clone(), claim.location, location);
+                }
+                _ => {
+                    if !self.move_system(state, records)? {
+                        records.push(Header::with_label(0, Parties::NOBODY), state);
+                    }
+                    known = Some((state, start..records.used));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Says whether any process moved.

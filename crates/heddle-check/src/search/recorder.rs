@@ -27,7 +27,6 @@ pub struct Recorder<'a> {
 struct Source {
     id: u32,
     accepting: bool,
-    complete: bool,
     /// The words of the batch that its successors take up.
     words: std::ops::Range<usize>,
 }
@@ -46,7 +45,7 @@ impl<'a> Recorder<'a> {
         if !self.lens.bars(state) {
             let reported = self.sought.is_some_and(|event| expander.runner.events.contains(&event));
             let accepting = reported || self.lens.accepts(state);
-            self.sources.push(Source { id, accepting, complete: expander.complete, words });
+            self.sources.push(Source { id, accepting, words });
         }
     }
 
@@ -57,12 +56,15 @@ impl<'a> Recorder<'a> {
         parties: Option<&Parties>,
     ) -> Result<(), Limit> {
         let stride = successors.stride();
-        for Source { id, accepting, complete, words } in self.sources.drain(..) {
-            self.part.node(id, accepting, complete);
-            let first = words.start / stride;
-            for (word, &target) in words.step_by(stride).zip(&ids[first..]) {
-                let members =
-                    parties.map_or(&[][..], |all| all.members(Header::label(successors.words[word])));
+        for Source { id, accepting, words } in self.sources.drain(..) {
+            self.part.node(id, accepting);
+            let (first, end) = (words.start / stride, words.end / stride);
+            let Some(parties) = parties else {
+                self.part.plain_edges(&ids[first..], end - first);
+                continue;
+            };
+            for (record, &target) in (first..end).zip(&ids[first..]) {
+                let members = parties.members(Header::label(successors.words[record * stride]));
                 let mut movers = members.iter().map(|process| process.0 as u16);
                 self.part.edge(target, movers.next(), !members.is_empty());
                 movers.for_each(|mover| self.part.edge(target, Some(mover), false));

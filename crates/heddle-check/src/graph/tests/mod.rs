@@ -66,7 +66,7 @@ fn traps_agree_with_the_definition() {
 /// Adds nodes that each lead to the next, of which only node 0 is accepting.
 fn record_chain(part: &mut GraphPart, ids: std::ops::Range<u32>) {
     for id in ids {
-        part.node(id, id == 0, true);
+        part.node(id, id == 0);
         part.edge(id + 1, Some(0), true);
     }
 }
@@ -79,7 +79,7 @@ fn a_part_grows_between_analyses() {
     record_chain(&mut parts[0], 0..200_000);
     assert_eq!(find_cycle(&parts, 2, NEVER, Fairness::None), Ok(None));
     assert_eq!(find_trap(&parts, 2, NEVER), Ok(None));
-    parts[0].node(200_000, false, true);
+    parts[0].node(200_000, false);
     assert_eq!(find_trap(&parts, 2, NEVER), Ok(Some(1)));
     parts[0].edge(0, None, true);
     assert_eq!(find_trap(&parts, 2, NEVER), Ok(None));
@@ -92,11 +92,11 @@ fn a_part_grows_between_analyses() {
 fn the_last_of_the_most_processes_can_starve() {
     for last_target in [1, 0] {
         let mut part = GraphPart::new(true);
-        part.node(0, true, true);
+        part.node(0, true);
         (0..u16::MAX - 1).for_each(|mover| part.edge(0, Some(mover), false));
         (0..1000).for_each(|_| part.edge(1, None, true));
         part.edge(last_target, Some(u16::MAX - 1), true);
-        part.node(1, false, true);
+        part.node(1, false);
         let cycle = find_cycle(&[part], 1, NEVER, Fairness::Weak { processes: u16::MAX });
         assert_eq!(
             cycle,

@@ -10,7 +10,6 @@ use crate::graph::{CycleStep, Fairness, GraphPart};
 #[derive(Clone)]
 pub struct Node {
     pub accepting: bool,
-    pub complete: bool,
     pub edges: Vec<Edge>,
 }
 
@@ -24,7 +23,7 @@ impl Plain {
         let reach = [2, 5, 20, ids][rng.usize(..4)];
         let mut share = |choices: &[f32]| choices[rng.usize(..choices.len())];
         let (recorded, accepting) = (share(&[1.0, 1.0, 0.9, 0.6]), share(&[0.01, 0.05, 0.3, 1.0]));
-        let (complete, backward) = (share(&[0.0, 0.05, 0.8, 1.0]), share(&[0.0, 0.1, 0.4, 0.9, 1.0]));
+        let (busy, backward) = (share(&[1.0, 0.95, 0.2, 0.0]), share(&[0.0, 0.1, 0.4, 0.9, 1.0]));
         let (open, mostly_stuck) = (share(&[0.0, 1.0]) > 0.5, share(&[0.0, 0.9, 1.0]));
         let degree = rng.u32(1..5);
         // Of many processes only the first and the last two ever move, so that they can be enabled throughout.
@@ -44,9 +43,16 @@ impl Plain {
             if open && rng.f32() < mostly_stuck {
                 edges.push(Edge { target: u32::MAX, mover: Some(processes - 1), initiates: true });
             }
+            if processes > 1 && rng.f32() < busy {
+                let enabled = [0, processes - 2, processes - 1];
+                edges.extend(enabled.map(|mover| Edge {
+                    target: u32::MAX,
+                    mover: Some(mover),
+                    initiates: true,
+                }));
+            }
             if rng.f32() < recorded {
-                let (accepting, complete) = (rng.f32() < accepting, rng.f32() < complete);
-                nodes.insert(id * stride, Node { accepting, complete, edges });
+                nodes.insert(id * stride, Node { accepting: rng.f32() < accepting, edges });
             }
         }
         Self(nodes)
@@ -56,7 +62,7 @@ impl Plain {
     pub fn record(&self, rng: &mut Rng, parts: &mut [GraphPart]) {
         for (&id, node) in &self.0 {
             let part = &mut parts[rng.usize(..parts.len())];
-            part.node(id, node.accepting, node.complete);
+            part.node(id, node.accepting);
             node.edges.iter().for_each(|edge| part.edge(edge.target, edge.mover, edge.initiates));
         }
     }
@@ -90,7 +96,7 @@ impl Plain {
     fn is_fair(&self, fairness: Fairness, nodes: &[u32], movers: &BTreeSet<u16>) -> bool {
         let Fairness::Weak { processes } = fairness else { return true };
         let disables = |node: &Node, process| {
-            node.complete && !node.edges.iter().any(|edge| edge.initiates && edge.mover == Some(process))
+            !node.edges.iter().any(|edge| edge.initiates && edge.mover == Some(process))
         };
         (0..processes)
             .all(|process| movers.contains(&process) || nodes.iter().any(|id| disables(&self.0[id], process)))
