@@ -152,7 +152,7 @@ impl<'a> Breadth<'a> {
         self.next_look = u32::MAX;
         self.workers.iter_mut().for_each(|worker| worker.recorder = None);
         let mut findings = lock(self.commons.findings);
-        if let Some(find) = findings.report(Event::Shape, false, || Place::Stored(start)) {
+        if let Some(find) = findings.report(Event::Shape, None, || Place::Stored(start)) {
             find.cycle = cycle;
         }
         findings.go_on()

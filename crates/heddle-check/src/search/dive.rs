@@ -3,6 +3,7 @@
 
 use std::sync::Mutex;
 
+use heddle_model::ProcessId;
 use heddle_model::machine::{Header, Records};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -23,6 +24,8 @@ pub enum Order {
     Random,
     /// That of the process that this salt favours, so that some run far ahead of the others.
     Ranked(u64),
+    /// That of this process, and otherwise any.
+    Favouring(ProcessId),
 }
 
 pub struct Dive<'a> {
@@ -88,8 +91,13 @@ impl<'a> Dive<'a> {
             self.retreat();
         }
         (self.order, self.states, self.cut_off) = (order, u64::from(sieve.insert(hash(initial))), 0);
+        self.reported.clear();
         self.path.extend_from_slice(initial);
         self.arrive();
+    }
+
+    fn depth(&self) -> usize {
+        self.path.len() / self.width
     }
 
     pub fn is_over(&self) -> bool {
@@ -100,7 +108,7 @@ impl<'a> Dive<'a> {
     pub fn advance(&mut self, steps: usize, sieve: &Sieve, findings: &Mutex<Findings>) -> Result<(), End> {
         self.expander.runner.poll()?;
         let step_bytes = self.width * 8 + if self.cycles.is_some() { 64 } else { 0 };
-        let bytes = (self.path.len() / self.width + steps) * step_bytes;
+        let bytes = (self.depth() + steps) * step_bytes;
         let may_descend = bytes <= self.allowance.max(steps * step_bytes * 2)
             && self.lease.resize(bytes.max(self.lease.bytes() as usize)).is_ok();
         for _ in 0..steps {
@@ -133,6 +141,9 @@ impl<'a> Dive<'a> {
             let process = u64::from(movers.sender.unwrap_or(movers.process).0);
             let rank = match self.order {
                 Order::Newest => !process,
+                Order::Favouring(favourite) => {
+                    u64::from(process != u64::from(favourite.0)) << 32 | u64::from(self.random.u32(..))
+                }
                 Order::Random => self.random.u64(..),
                 Order::Ranked(salt) => hash(&[process ^ salt]) << 16 | u64::from(self.random.u16(..)),
             };
@@ -178,10 +189,10 @@ impl<'a> Dive<'a> {
     }
 
     fn report(&mut self, findings: &Mutex<Findings>) -> Result<(), End> {
-        let length = self.path.len() / self.width;
+        let length = self.depth();
         if let Some((depth, turn)) = self.closed_cycle() {
             let path = || Place::Path(self.states_of(0..turn).collect());
-            if let Some(find) = lock(findings).report(Event::Shape, true, path) {
+            if let Some(find) = lock(findings).report(Event::Shape, Some(turn), path) {
                 let cycle = self.states_of(turn..length).chain(self.states_of(depth..turn));
                 find.cycle = cycle.map(|state| (state, None)).collect();
             }
@@ -190,7 +201,7 @@ impl<'a> Dive<'a> {
         while let Some(event) = self.expander.runner.events.pop() {
             if self.reported.insert(event) {
                 let mut findings = lock(findings);
-                findings.report(event, true, || Place::Path(self.states_of(0..length).collect()));
+                findings.report(event, Some(length), || Place::Path(self.states_of(0..length).collect()));
                 findings.go_on()?;
             }
         }

@@ -54,11 +54,12 @@ impl<'a> Findings<'a> {
         identity(one) == identity(other)
     }
 
-    /// Keeps the event if it is news. A dive's find gives way to the shorter one of an exact search.
+    /// Keeps the event if it is news. A dive says how deep it is, and its find gives way to a
+    /// shallower dive's, or to the shortest one of an exact search.
     pub fn report(
         &mut self,
         event: Event,
-        by_dive: bool,
+        dive: Option<usize>,
         place: impl FnOnce() -> Place,
     ) -> Option<&mut Find> {
         let question = match event {
@@ -74,7 +75,7 @@ impl<'a> Findings<'a> {
             find.question == question && (!self.job.settings.keep_going || self.alike(find.event, event))
         };
         match self.finds.iter().position(covers) {
-            Some(known) if by_dive || !self.finds[known].is_by_dive() => return None,
+            Some(known) if self.finds[known].dive().is_none_or(|depth| Some(depth) <= dive) => return None,
             Some(known) => _ = self.finds.remove(known),
             None => {}
         }
@@ -87,18 +88,23 @@ impl<'a> Findings<'a> {
         !self.job.settings.keep_going && self.finds.len() >= self.job.questions.max(1)
     }
 
+    pub fn deepest_dive(&self) -> Option<usize> {
+        self.finds.iter().filter_map(Find::dive).max()
+    }
+
     /// Fails if there is no reason to search any further.
     pub fn go_on(&self) -> Result<(), End> {
         match self.outgrown {
             Some(fault) => Err(End::Outgrown(fault)),
-            None if self.is_covered() && !self.finds.iter().any(Find::is_by_dive) => Err(End::Settled),
+            None if self.is_covered() && self.deepest_dive().is_none() => Err(End::Settled),
             None => Ok(()),
         }
     }
 }
 
 impl Find {
-    fn is_by_dive(&self) -> bool {
-        matches!(self.place, Place::Path(_))
+    /// The length of the path, if a dive found it.
+    fn dive(&self) -> Option<usize> {
+        if let Place::Path(path) = &self.place { Some(path.len()) } else { None }
     }
 }

@@ -88,7 +88,7 @@ fn search_in<'a>(context: &'a Context<'a>) -> Outcome {
 fn set_up<'a>(context: &'a Context<'a>, findings: &mut Findings) -> Result<Option<Vec<u64>>, End> {
     let mut expander = Expander::new(context);
     let initial = expander.initial()?;
-    expander.runner.events.drain(..).for_each(|event| _ = findings.report(event, false, || Place::Setup));
+    expander.runner.events.drain(..).for_each(|event| _ = findings.report(event, None, || Place::Setup));
     findings.go_on()?;
     if let Some(initial) = &initial {
         context

@@ -11,8 +11,14 @@ use crate::Limit;
 use crate::store::lock;
 
 const STRIDE: usize = 128;
-/// The steady dive takes a step for every so many states of the search.
-const STATES_PER_STEP: u64 = 12;
+/// Each dive takes a step for every so many states of the search.
+const STATES_PER_STEP: u64 = 24;
+/// The fewest states after which the restless dive starts anew.
+const SHORTEST: u64 = 1024;
+/// Once dives have settled everything, up to so many times the length of their longest run is spent
+/// on finding shorter ones, within a bound.
+const POLISH: u64 = 64;
+const MOST_POLISH: u64 = 1 << 19;
 
 pub struct Scouts<'a> {
     context: &'a Context<'a>,
@@ -22,6 +28,9 @@ pub struct Scouts<'a> {
     /// Keeps starting anew.
     restless: Scout<'a>,
     restarts: u64,
+    /// How many of them there have been of each length.
+    turns: [usize; 64],
+    polishing: bool,
 }
 
 struct Scout<'a> {
@@ -38,9 +47,9 @@ impl Scout<'_> {
         self.granted = total;
     }
 
-    fn restart(&mut self, initial: &[u64]) {
+    fn restart(&mut self, initial: &[u64], order: Option<Order>) {
         self.sieve.clear();
-        let order = Order::random(&mut self.dive.random);
+        let order = order.unwrap_or_else(|| Order::random(&mut self.dive.random));
         self.dive.start(initial, order, &self.sieve);
     }
 }
@@ -55,34 +64,46 @@ impl<'a> Scouts<'a> {
             dive.start(&initial, order, &sieve);
             Ok(Scout { dive, sieve, due: 0, granted: 0 })
         };
-        let (steady, restless) = (scout(Order::Newest, 3 << 19)?, scout(Order::Random, 1 << 16)?);
-        Ok(Self { context, initial, steady, restless, restarts: 0 })
+        let (steady, restless) = (scout(Order::Newest, 3 << 19)?, scout(Order::Random, 1 << 18)?);
+        Ok(Self { context, initial, steady, restless, restarts: 0, turns: [0; _], polishing: false })
     }
 
-    /// Sets the effort for a search that has this many states. Each dive gets a share that shrinks,
-    /// from 3% at a million to 0.6% at 100 million, and the steady one a constant share as well.
+    /// Sets the effort for a search that has this many states: beside each dive's constant share,
+    /// one that shrinks from 3% at a million to 0.6% at 100 million.
     pub fn keep_up_with(&mut self, states: u32) {
-        let early = (3.0 * f64::from(states).powf(2.0 / 3.0)) as u64;
-        self.restless.grant(early);
-        self.steady.grant(early + u64::from(states) / STATES_PER_STEP);
+        let steps = (3.0 * f64::from(states).powf(2.0 / 3.0)) as u64 + u64::from(states) / STATES_PER_STEP;
+        if !self.polishing {
+            self.restless.grant(steps);
+            self.steady.grant(steps);
+        }
     }
 
     /// Spends the effort that is due, unless the round ends first.
     pub fn run(&mut self, commons: &Commons) -> Result<(), End> {
         while self.steady.due.max(self.restless.due) >= STRIDE as u64
-            && !commons.round_over.load(Relaxed)
-            && !lock(commons.findings).is_covered()
+            && (self.polishing || !commons.round_over.load(Relaxed))
         {
+            let findings = lock(commons.findings);
+            findings.go_on()?;
+            let to_beat = findings.deepest_dive().filter(|_| findings.is_covered());
+            drop(findings);
+            if let Some(depth) = to_beat.filter(|_| !self.polishing) {
+                (self.polishing, self.steady.due) = (true, 0);
+                self.restless.due = (depth as u64 * POLISH).min(MOST_POLISH);
+            }
             // Every doubling of a dive's length gets the same share of the effort.
-            if self.restless.dive.states >= 512 << (self.restarts + 1).trailing_zeros() {
+            let length =
+                to_beat.map_or(SHORTEST << (self.restarts + 1).trailing_zeros(), |depth| depth as u64);
+            if self.restless.dive.states >= length || self.restless.dive.is_over() {
                 self.restarts += 1;
-                self.restless.restart(&self.initial);
+                let order = self.next_favourite();
+                self.restless.restart(&self.initial, order);
+            }
+            if self.steady.dive.is_over() {
+                self.steady.restart(&self.initial, None);
             }
             for scout in [&mut self.steady, &mut self.restless] {
                 let Some(due) = scout.due.checked_sub(STRIDE as u64) else { continue };
-                if scout.dive.is_over() {
-                    scout.restart(&self.initial);
-                }
                 let budget = &self.context.budget;
                 scout.dive.allowance = (budget.used() / 32 + (4 << 20)).min(budget.limit() / 64) as usize;
                 scout.dive.advance(STRIDE, &scout.sieve, commons.findings)?;
@@ -90,5 +111,16 @@ impl<'a> Scouts<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Many a deep bug needs only one process to keep going. So of the dives of each length, two in
+    /// three favour a process, each in its turn.
+    fn next_favourite(&mut self) -> Option<Order> {
+        let length = if self.polishing { 0 } else { (self.restarts + 1).trailing_zeros() as usize };
+        let turn = self.turns[length];
+        self.turns[length] += 1;
+        let processes: Vec<_> = self.context.job.model.system().map(|(id, _)| id).collect();
+        let favourite = processes.get((turn - turn / 3) % processes.len().max(1))?;
+        (turn % 3 != 2).then_some(Order::Favouring(*favourite))
     }
 }

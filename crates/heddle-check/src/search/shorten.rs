@@ -8,7 +8,7 @@ use super::expander::Expander;
 use crate::Limit;
 
 /// About how many words' worth of states one pass may expand.
-const PASS_WORDS: usize = 1 << 17;
+const PASS_WORDS: usize = 1 << 18;
 const MOST_PASSES: usize = 4;
 
 /// Keeps the first and last states, and at least one hop if there is one. New states are `allowed`.

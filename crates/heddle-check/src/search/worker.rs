@@ -156,7 +156,7 @@ impl<'a> Worker<'a> {
         for event in self.expander.runner.events.drain(..).filter(|&event| self.reported.insert(event)) {
             self.expander.seeks_deadlock &= event != Event::Deadlock;
             let mut findings = lock(commons.findings);
-            findings.report(event, false, || Place::Stored(id));
+            findings.report(event, None, || Place::Stored(id));
             result = findings.go_on();
         }
         result

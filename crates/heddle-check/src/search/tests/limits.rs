@@ -32,7 +32,7 @@ fn compressed_states_are_counted_and_traced_exactly() {
         "int wide[96]; byte n[3];
          active [3] proctype count() { do :: d_step { n[_pid] < 31 -> n[_pid]++; wide[_pid * 32 + n[_pid]] = -n[_pid] * 60000000 } od }",
     );
-    let way = Way::with(|all| (all.keep_going, all.memory) = (true, 10 << 20));
+    let way = Way::with(|all| (all.keep_going, all.memory) = (true, 14 << 20));
     for outcome in [subject.search(&way), subject.search(&way.fast())] {
         assert_eq!((outcome.end, outcome.states), (End::Complete, 32_768));
         assert!(outcome.peak_bytes < outcome.states * subject.layout.words() as u64 * 8);
@@ -104,6 +104,15 @@ fn a_dive_finds_a_deep_bug_and_its_run_is_shortened() {
     );
     let outcome = shallow.search(&Way { eager: true, ..way });
     assert!(shallow.stories(&outcome)[0].steps.len() < 70);
+}
+
+#[test]
+fn a_bug_that_one_process_reaches_alone_gets_a_run_without_the_others() {
+    let subject = Subject::new(
+        "short n[4]; active [4] proctype count() { do :: n[_pid] = (n[_pid] + 1) % 30000; assert(n[0] < 700) od }",
+    );
+    let outcome = subject.search(&Way { native: true, ..Way::with(|all| all.memory = 256 << 20) });
+    assert_eq!((outcome.end, subject.stories(&outcome)[0].steps.len()), (End::Settled, 1400));
 }
 
 #[test]
