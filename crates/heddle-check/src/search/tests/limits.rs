@@ -58,6 +58,18 @@ fn limits_end_a_search_that_would_not() {
 }
 
 #[test]
+fn a_successor_that_is_built_in_vain_leaves_no_mark() {
+    let subject = Subject::new(
+        "byte n; active proctype p() { end: do :: d_step { n < 3 -> n++ } :: d_step { n == 7 -> n = 9 } od }",
+    );
+    let way = Way::with(|all| all.keep_going = true);
+    for outcome in [subject.search(&way), subject.search(&way.fast())] {
+        assert_eq!((outcome.end, outcome.states, outcome.transitions), (End::Complete, 4, 3));
+        assert_eq!(outcome.taken.iter().filter(|&&taken| taken).count(), 1);
+    }
+}
+
+#[test]
 fn diamonds_inside_an_atomic_sequence_do_not_multiply() {
     let subject = Subject::new(
         "byte i, n; active proctype p() { atomic { do :: i < 60 -> i++; if :: n++ :: skip fi :: else -> break od }; n < 99 }",
