@@ -138,7 +138,7 @@ impl<'a> Builder<'a> {
     }
 
     fn declare(&mut self, declaration: Declaration, origin: Origin) -> Option<usize> {
-        let symbol = self.types.symbol(declaration).and_then(|symbol| {
+        let symbol = self.types.symbol(declaration, self.report).and_then(|symbol| {
             let name = &symbol.name;
             if self.lookup(&name.text).is_some() || self.types.mtype(&name.text).is_some() {
                 return Err(redeclared(name).with_help("a name cannot hide another that is in scope"));

@@ -95,9 +95,9 @@ impl Outline {
         for item in items {
             let result = match item {
                 Item::Mtype { .. } => Ok(()),
-                Item::Typedef { name, fields } => outline.types.define(&name, fields),
+                Item::Typedef { name, fields } => outline.types.define(&name, fields, report),
                 Item::Variables(declarations) => {
-                    declarations.into_iter().try_for_each(|each| outline.global(each))
+                    declarations.into_iter().try_for_each(|each| outline.global(each, report))
                 }
                 Item::Proctype(proctype) => outline.proctype(*proctype, report),
                 Item::Never { name, body, span } => {
@@ -125,8 +125,8 @@ impl Outline {
         outline
     }
 
-    fn global(&mut self, declaration: Declaration) -> Fallible {
-        let symbol = self.types.symbol(declaration)?;
+    fn global(&mut self, declaration: Declaration, report: &mut Report) -> Fallible {
+        let symbol = self.types.symbol(declaration, report)?;
         if self.globals.find_first(&symbol.name.text).is_some()
             || self.types.mtype(&symbol.name.text).is_some()
         {

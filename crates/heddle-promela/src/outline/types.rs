@@ -208,11 +208,11 @@ impl Types {
         self.sets.get(name).cloned().unwrap_or_default()
     }
 
-    pub fn define(&mut self, name: &Name, fields: Vec<Declaration>) -> Fallible {
+    pub fn define(&mut self, name: &Name, fields: Vec<Declaration>, report: &mut Report) -> Fallible {
         let mut layout =
             Struct { members: Vec::new(), by_name: FxHashMap::default(), leaves: 0, values: 0, depth: 1 };
         for field in fields {
-            let member = self.symbol(field)?;
+            let member = self.symbol(field, report)?;
             if layout.by_name.insert(member.name.text.clone(), layout.members.len()).is_some() {
                 return Err(redeclared(&member.name));
             }
@@ -244,7 +244,7 @@ impl Types {
         }
     }
 
-    pub fn symbol(&self, declaration: Declaration) -> Fallible<Symbol> {
+    pub fn symbol(&self, declaration: Declaration, report: &mut Report) -> Fallible<Symbol> {
         let Declaration { name, ty, hidden, length, width, initialiser, .. } = declaration;
         let length = length.map(|length| self.count(&length, 1, "the length of an array")).transpose()?;
         let mut shape = self.shape(&ty)?;
@@ -269,8 +269,15 @@ impl Types {
         let span = symbol.name.span;
         match (initialiser, &symbol.shape) {
             (None, _) => {}
-            (Some(_), Shape::Struct(_)) => {
-                return fail(span, "a struct takes its initial values from its typedef");
+            (Some(initialiser), Shape::Struct(_)) => {
+                let rule = "a struct takes its initial values from its typedef";
+                // Spin passes over numbers here, and refuses a copy of another struct.
+                match initialiser {
+                    Initialiser::Value(value) if self.constant(&value).is_ok() => {}
+                    Initialiser::List(values) if values.iter().all(|value| self.constant(value).is_ok()) => {}
+                    _ => return fail(span, rule),
+                }
+                report.add(Diagnostic::warning(span, format!("this initialiser is ignored: {rule}")));
             }
             (Some(Initialiser::Value(value)), _) => symbol.values.push(value),
             (Some(Initialiser::List(values)), _) => match length {
