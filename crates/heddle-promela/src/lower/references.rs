@@ -134,21 +134,21 @@ impl<'a> Lowerer<'a> {
                 let (member, before) = access.symbol.shape.member(&selector.name)?;
                 access = access.member(member, *before);
             }
-            let (name, length) = (quoted(&selector.name.text), access.symbol.length);
+            let (name, length) = (|| quoted(&selector.name.text), access.symbol.length);
             let index = match (&selector.index, length) {
                 (Some(index), _) => self.expression(index)?,
                 (None, Some(_)) => {
-                    return fail(selector.name.span, format!("{name} is an array, and needs an index"));
+                    return fail(selector.name.span, format!("{} is an array, and needs an index", name()));
                 }
                 (None, None) => continue,
             };
             // Spin takes `x[0]` for a scalar `x`.
             if length.is_none() && index != Expr::FALSE {
-                return fail(selector.name.span, format!("{name} is not an array"));
+                return fail(selector.name.span, format!("{} is not an array", name()));
             }
             let length = length.unwrap_or(1);
             let message =
-                || format!("index {{}} is outside {name}, whose indices run from 0 to {}", length - 1);
+                || format!("index {{}} is outside {}, whose indices run from 0 to {}", name(), length - 1);
             access =
                 access.element(length, index.checked(length, || self.fault(FaultKind::Runtime, message())));
         }
