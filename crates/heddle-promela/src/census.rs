@@ -16,9 +16,14 @@ const PILOT_RUNS: usize = 4;
 /// A run is given up after this many steps that start nothing new.
 const PATIENCE: usize = 150;
 
-/// For each template, its instances: the oldest that is alive, the next oldest, and so on.
 #[derive(Clone, Debug)]
-pub struct Census(pub Vec<Vec<Birth>>);
+pub struct Census {
+    /// For each template, its instances: the oldest that is alive, the next oldest, and so on.
+    pub births: Vec<Vec<Birth>>,
+    /// Whether a send or receive has met a channel with another number of fields. Until then, one
+    /// on a `chan` variable need not look into such channels, and so depends on fewer processes.
+    pub has_misfits: bool,
+}
 
 /// The values that an instance is born with: its pid, the number of channels that exist before
 /// its own, and its arguments. A value that is missing is not guessed.
@@ -30,6 +35,7 @@ pub struct Birth(Vec<Option<i32>>);
 pub enum Guess {
     Count { template: usize },
     Value { template: usize, position: usize },
+    Fields,
 }
 
 /// What some random runs saw each process start with.
@@ -67,27 +73,31 @@ impl Census {
                 (0..template.active).map(birth).collect()
             }
         });
-        Self(births.collect())
+        Self { births: births.collect(), has_misfits: false }
     }
 
     /// Makes room for one more instance for each `run`, and guesses nothing of those types.
     pub fn open(&mut self, runs: &[usize]) {
-        for (births, &runs) in self.0.iter_mut().zip(runs).filter(|(_, runs)| **runs > 0) {
+        for (births, &runs) in self.births.iter_mut().zip(runs).filter(|(_, runs)| **runs > 0) {
             *births = vec![Birth::default(); (births.len() + runs.min(8)).min(limits::PROCESSES)];
         }
     }
 
     /// `instances` gives the template and the place in its list of each process.
     pub fn learn(&mut self, sightings: Sightings, instances: &[(usize, usize)], runs: &[usize]) {
-        self.0.iter_mut().zip(runs).filter(|(_, runs)| **runs > 0).for_each(|(births, _)| births.clear());
+        self.births
+            .iter_mut()
+            .zip(runs)
+            .filter(|(_, runs)| **runs > 0)
+            .for_each(|(births, _)| births.clear());
         for (process, values) in sightings {
             let (template, place) = instances[process.index()];
-            match self.0[template].get_mut(place) {
+            match self.births[template].get_mut(place) {
                 Some(Birth(known)) => known
                     .iter_mut()
                     .zip(values)
                     .for_each(|(known, value)| _ = known.take_if(|known| *known != value)),
-                None => self.0[template].push(Birth(values.into_iter().map(Some).collect())),
+                None => self.births[template].push(Birth(values.into_iter().map(Some).collect())),
             }
         }
     }
@@ -95,17 +105,18 @@ impl Census {
     /// Gives up a guess. When `costly`, gives up all others about the processes that `runs` start.
     pub fn widen(&mut self, guess: Guess, costly: bool, runs: &[usize]) {
         match guess {
+            Guess::Fields => self.has_misfits = true,
             Guess::Count { template } => {
-                let count = self.0[template].len();
+                let count = self.births[template].len();
                 let more = if costly || count >= 8 { count.max(2) } else { 1 };
-                self.0[template].resize((count + more).min(limits::PROCESSES), Birth::default());
+                self.births[template].resize((count + more).min(limits::PROCESSES), Birth::default());
             }
             Guess::Value { template, position } => {
-                self.0[template].iter_mut().for_each(|birth| birth.forget(position))
+                self.births[template].iter_mut().for_each(|birth| birth.forget(position))
             }
         }
         if costly {
-            self.0
+            self.births
                 .iter_mut()
                 .zip(runs)
                 .filter(|(_, runs)| **runs > 0)

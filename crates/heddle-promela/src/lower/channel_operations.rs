@@ -1,12 +1,14 @@
 //! Sends, receives and the questions that can be asked of a channel.
 
+use std::ops::RangeInclusive;
+
 use heddle_model::{Expr, Note, Operator, Place, Role, Statement};
 
 use super::Lowerer;
 use super::channels::{Route, Routes};
-use super::references::bare;
 use super::statements::Alternative;
 use crate::Fallible;
+use crate::census::Guess;
 use crate::outline::types::too_large;
 use crate::syntax::ast::{ChannelQuery, Expression, ExpressionKind, Receive, ReceiveArgument, Reference};
 use crate::syntax::limits;
@@ -53,12 +55,13 @@ impl Lowerer<'_> {
         for argument in arguments {
             match argument {
                 ReceiveArgument::Match(value) => patterns.push(Pattern::Match(self.expression(value)?)),
-                ReceiveArgument::Reference(reference) if bare(reference) == Some("_") => {
+                ReceiveArgument::Reference(reference) if reference.bare() == Some("_") => {
                     patterns.push(Pattern::Ignore)
                 }
-                ReceiveArgument::Reference(reference)
-                    if bare(reference).is_some_and(|name| self.outline.types.mtype(name).is_some()) =>
-                {
+                ReceiveArgument::Reference(reference) if reference.bare() == Some("_priority") => {
+                    patterns.push(self.own_priority(reference)?.map_or(Pattern::Ignore, Pattern::Assign))
+                }
+                ReceiveArgument::Reference(reference) if self.mtype(reference).is_some() => {
                     patterns.push(Pattern::Match(self.read(reference)?));
                 }
                 ReceiveArgument::Reference(reference) => {
@@ -70,18 +73,32 @@ impl Lowerer<'_> {
     }
 
     /// An alternative for each route that `operation` accepts, and one that reports the others.
+    /// The channel's messages must have a number of fields within `fields`.
     fn operate(
         &mut self,
         routes: Routes,
-        fields: usize,
+        fields: RangeInclusive<usize>,
         mut operation: impl FnMut(&mut Self, &Route) -> Result<Alternative, &'static str>,
     ) -> Vec<Alternative> {
         let Routes { prelude, routes, is_missing } = routes;
         let (mut alternatives, mut misuses) = (Vec::new(), vec![(MISSING, vec![is_missing])]);
+        let (count, mut misfits) = (*fields.start() as u32, Vec::new());
         for route in routes {
-            match if route.pool.fields.len() == fields { operation(self, &route) } else { Err(WRONG_FIELDS) }
-            {
-                Ok(alternative) => {
+            let fits = fields.contains(&route.pool.fields.len());
+            if !fits && !self.census.has_misfits {
+                misfits.push(route.condition);
+                continue;
+            }
+            match operation(self, &route) {
+                Ok(mut alternative) => {
+                    // As in Spin, this is an error only once the statement is executable.
+                    if !fits {
+                        let abort = self.abort(WRONG_FIELDS, count.into());
+                        alternative = match alternative.role {
+                            Role::Offer(_) => Alternative::new(Expr::TRUE, abort),
+                            role => Alternative { role, ..Alternative::new(alternative.guard, abort) },
+                        };
+                    }
                     let guard = route.condition.and(alternative.guard).after(prelude.clone());
                     alternatives.push(Alternative { guard, ..alternative });
                 }
@@ -97,8 +114,10 @@ impl Lowerer<'_> {
         let must_check = alternatives.iter().all(|alternative| matches!(alternative.role, Role::Accept(_)));
         let prelude_length = checks.len();
         for (message, conditions) in misuses {
-            checks
-                .extend(Statement::when(Expr::any(conditions), self.abort(message, (fields as u32).into())));
+            checks.extend(Statement::when(Expr::any(conditions), self.abort(message, Expr::FALSE)));
+        }
+        if !misfits.is_empty() {
+            checks.extend(Statement::when(Expr::any(misfits), self.refute(Guess::Fields)));
         }
         let faults = |check: &Statement| matches!(check, Statement::Let(_, value) if value.has_effects());
         if checks.len() > prelude_length || must_check && checks.iter().any(faults) {
@@ -117,25 +136,27 @@ impl Lowerer<'_> {
         let questions = self.channels.questions;
         let (routes, values) = (self.routes(channel)?, self.message(arguments)?);
         let plain = !sorted && self.channels.questions == questions;
-        Ok(self.operate(routes, values.len(), |this, route| match route.length() {
-            Some(length) => {
-                let queueing = route.queueing(true).filter(|_| plain);
-                Ok(Alternative { queueing, ..this.enqueue(route, length, sorted, &values) })
-            }
-            None if indivisible => Err("a rendezvous send cannot be part of a `d_step`"),
-            None => {
-                let mut publish = Vec::from_iter(
-                    this.channels.offered.map(|offered| Place::scalar(offered).store(route.handle())),
-                );
-                publish.extend(
-                    values
-                        .iter()
-                        .enumerate()
-                        .map(|(field, value)| route.field(field, Expr::FALSE).store(value.clone())),
-                );
-                let effect = vec![this.note_message(Note::Send, route, Expr::FALSE)];
-                let role = Role::Offer(route.handles());
-                Ok(Alternative { role, ..Alternative::new(Expr::TRUE.after(publish), effect) })
+        Ok(self.operate(routes, values.len()..=values.len(), |this, route| {
+            match (route.length(), fitted(&values, route)) {
+                (Some(length), values) => {
+                    let queueing = route.queueing(true).filter(|_| plain);
+                    Ok(Alternative { queueing, ..this.enqueue(route, length, sorted, values) })
+                }
+                (None, _) if indivisible => Err("a rendezvous send cannot be part of a `d_step`"),
+                (None, values) => {
+                    let mut publish = Vec::from_iter(
+                        this.channels.offered.map(|offered| Place::scalar(offered).store(route.handle())),
+                    );
+                    publish.extend(
+                        values
+                            .iter()
+                            .enumerate()
+                            .map(|(field, value)| route.field(field, Expr::FALSE).store(value.clone())),
+                    );
+                    let effect = vec![this.note_message(Note::Send, route, Expr::FALSE)];
+                    let role = Role::Offer(route.handles());
+                    Ok(Alternative { role, ..Alternative::new(Expr::TRUE.after(publish), effect) })
+                }
             }
         }))
     }
@@ -181,19 +202,22 @@ impl Lowerer<'_> {
         let questions = self.channels.questions;
         let (routes, patterns) = (self.routes(&receive.channel)?, self.patterns(&receive.arguments)?);
         let plain = !keep && !receive.random && self.channels.questions == questions;
-        Ok(self.operate(routes, patterns.len(), |this, route| {
+        // A copy may leave out the last fields.
+        let fields = patterns.len()..=if keep { usize::MAX } else { patterns.len() };
+        Ok(self.operate(routes, fields, |this, route| {
+            let patterns = fitted(&patterns, route);
             let (role, guard, position) = match (route.length(), this.channels.offered) {
                 (None, Some(offered)) if !keep => {
                     let is_offered = Place::scalar(offered).load().equals(route.handle());
                     (
                         Role::Accept(route.handles()),
-                        is_offered.and(matches(route, &patterns, &Expr::FALSE)),
+                        is_offered.and(matches(route, patterns, &Expr::FALSE)),
                         Expr::FALSE,
                     )
                 }
                 (None, _) => return Err(RENDEZVOUS_POLL),
                 (Some(length), _) => {
-                    let (guard, position) = this.find_message(route, length, receive.random, &patterns);
+                    let (guard, position) = this.find_message(route, length, receive.random, patterns);
                     (Role::Alone, guard, position)
                 }
             };
@@ -289,17 +313,26 @@ impl Lowerer<'_> {
         })
     }
 
-    /// A poll may leave out the last fields.
+    /// A poll may leave out the last fields, and may name more so long as it compares none of them.
     pub(super) fn poll(&mut self, receive: &Receive) -> Fallible<Expr> {
         let patterns = self.patterns(&receive.arguments)?;
-        self.ask(&receive.channel, |this, route| match route.length() {
-            _ if patterns.len() > route.pool.fields.len() => {
-                Expr::FALSE.after(this.abort(WRONG_FIELDS, (patterns.len() as u32).into()))
+        self.ask(&receive.channel, |this, route| {
+            let Some(length) = route.length() else {
+                return Expr::FALSE.after(this.abort(RENDEZVOUS_POLL, Expr::FALSE));
+            };
+            let (within, surplus) = patterns.split_at(fitted(&patterns, route).len());
+            let (found, _) = this.find_message(route, length, receive.random, within);
+            if !surplus.iter().any(|pattern| matches!(pattern, Pattern::Match(_))) {
+                return found;
             }
-            None => Expr::FALSE.after(this.abort(RENDEZVOUS_POLL, Expr::FALSE)),
-            Some(length) => this.find_message(route, length, receive.random, &patterns).0,
+            found.and(Expr::FALSE.after(this.abort(WRONG_FIELDS, (patterns.len() as u32).into())))
         })
     }
+}
+
+/// The arguments for which the channel has fields.
+fn fitted<'a, T>(arguments: &'a [T], route: &Route) -> &'a [T] {
+    &arguments[..arguments.len().min(route.pool.fields.len())]
 }
 
 pub fn matches(route: &Route, patterns: &[Pattern], position: &Expr) -> Expr {

@@ -3,7 +3,6 @@
 use heddle_model::{Expr, Format, Operator, Statement};
 
 use super::Lowerer;
-use super::references::bare;
 use crate::outline::types::operator;
 use crate::syntax::ast::{BinaryOperator, Expression, ExpressionKind, UnaryOperator};
 use crate::{Fallible, fail};
@@ -93,16 +92,14 @@ impl Lowerer<'_> {
     /// The names by which `%e` shows a value.
     pub(super) fn mtype_names(&mut self, expression: &Expression) -> Format {
         let own = match &*expression.kind {
-            ExpressionKind::Reference(reference) => {
-                match bare(reference).and_then(|name| self.outline.types.mtype(name)) {
-                    Some((_, format)) => Some(format),
-                    None => self
-                        .access(reference)
-                        .and_then(|access| access.scalar(reference.span))
-                        .ok()
-                        .map(|(_, scalar)| scalar.format.clone()),
-                }
-            }
+            ExpressionKind::Reference(reference) => match self.mtype(reference) {
+                Some((_, format)) => Some(format),
+                None => self
+                    .access(reference)
+                    .and_then(|access| access.scalar(reference.span))
+                    .ok()
+                    .map(|(_, scalar)| scalar.format.clone()),
+            },
             _ => None,
         };
         own.filter(|format| matches!(format, Format::Symbols(_)))

@@ -9,7 +9,7 @@ use heddle_model::{
 };
 
 use super::Lowerer;
-use crate::census::{Birth, Census};
+use crate::census::Birth;
 use crate::outline::elements::Kind;
 use crate::outline::types::too_large;
 use crate::outline::{Role, Template};
@@ -40,9 +40,9 @@ impl Instance<'_> {
 }
 
 impl<'a> Lowerer<'a> {
-    pub(super) fn list_instances(&mut self, census: &'a Census) -> Fallible {
-        let (outline, mut pids) = (self.outline, 0..);
-        let total: usize = census.0.iter().map(Vec::len).sum();
+    pub(super) fn list_instances(&mut self) -> Fallible {
+        let (outline, census, mut pids) = (self.outline, self.census, 0..);
+        let total: usize = census.births.iter().map(Vec::len).sum();
         let pid_width = Width::holding(total.min(limits::PROCESSES) as u32);
         self.population = self.internal("_nr_pr", None, 1, pid_width, Storage::Derived);
         let (mut values, mut leaves) = (0, 0);
@@ -61,7 +61,7 @@ impl<'a> Lowerer<'a> {
             })
         };
         weigh(&outline.globals)?;
-        for (index, (template, births)) in outline.templates.iter().zip(&census.0).enumerate() {
+        for (index, (template, births)) in outline.templates.iter().zip(&census.births).enumerate() {
             for place in 0..births.len().max(1) {
                 weigh(&template.locals)?;
                 let (id, birth) = (ProcessId(self.instances.len() as u32), births.get(place));

@@ -44,6 +44,7 @@ pub struct Lowered {
 
 struct Lowerer<'a> {
     outline: &'a Outline,
+    census: &'a Census,
     sources: &'a Sources,
     report: &'a mut Report,
     output: Lowered,
@@ -84,8 +85,8 @@ struct Here {
 pub fn lower(outline: &Outline, census: &Census, sources: &Sources, report: &mut Report) -> Option<Lowered> {
     let mut has_priorities = outline.templates.iter().any(|template| template.priority.is_some());
     loop {
-        let mut lowerer = Lowerer::new(outline, sources, report, has_priorities);
-        lowerer.everything(census).unwrap_or_else(|error| lowerer.report.add(error));
+        let mut lowerer = Lowerer::new(outline, census, sources, report, has_priorities);
+        lowerer.everything().unwrap_or_else(|error| lowerer.report.add(error));
         if std::mem::replace(&mut has_priorities, lowerer.has_priorities) == lowerer.has_priorities {
             return (!lowerer.report.has_errors()).then_some(lowerer.output);
         }
@@ -93,7 +94,13 @@ pub fn lower(outline: &Outline, census: &Census, sources: &Sources, report: &mut
 }
 
 impl<'a> Lowerer<'a> {
-    fn new(outline: &'a Outline, sources: &'a Sources, report: &'a mut Report, has_priorities: bool) -> Self {
+    fn new(
+        outline: &'a Outline,
+        census: &'a Census,
+        sources: &'a Sources,
+        report: &'a mut Report,
+        has_priorities: bool,
+    ) -> Self {
         let output = Lowered {
             model: Model::default(),
             instances: Vec::new(),
@@ -104,6 +111,7 @@ impl<'a> Lowerer<'a> {
         };
         Self {
             outline,
+            census,
             sources,
             report,
             output,
@@ -129,8 +137,8 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn everything(&mut self, census: &'a Census) -> Fallible {
-        self.list_instances(census)?;
+    fn everything(&mut self) -> Fallible {
+        self.list_instances()?;
         self.create_channels()?;
         self.bind_globals();
         let processes = || (0..self.instances.len() as u32).map(ProcessId);

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use heddle_model::{Expr, FaultKind, Operator, Place, ProcessId, Statement, Storage, VariableId, Width};
+use heddle_model::{
+    Expr, FaultKind, Format, Operator, Place, ProcessId, Statement, Storage, VariableId, Width,
+};
 
 use super::Lowerer;
 use crate::outline::types::{Scalar, Shape, Symbol};
@@ -55,14 +57,6 @@ impl<'a> Access<'a> {
     }
 }
 
-/// The name, if the reference is nothing more.
-pub fn bare(reference: &Reference) -> Option<&str> {
-    match &reference.path[..] {
-        [only] if only.index.is_none() => Some(&only.name.text),
-        _ => None,
-    }
-}
-
 impl<'a> Lowerer<'a> {
     /// A variable is bound only once its declaration has been lowered.
     fn find(&self, name: &Name) -> Fallible<(&'a Symbol, Vec<VariableId>)> {
@@ -103,10 +97,14 @@ impl<'a> Lowerer<'a> {
 
     /// Whether the reference names a variable, as opposed to an mtype or a built-in value.
     pub(super) fn is_variable(&self, reference: &Reference) -> bool {
-        !bare(reference).is_some_and(|name| {
-            matches!(name, "_" | "_pid" | "_nr_pr" | "_last" | "_priority")
-                || self.outline.types.mtype(name).is_some()
-        })
+        !matches!(reference.bare(), Some("_" | "_pid" | "_nr_pr" | "_last" | "_priority"))
+            && self.mtype(reference).is_none()
+    }
+
+    pub(super) fn mtype(&self, reference: &Reference) -> Option<(i32, Format)> {
+        let name = reference.bare()?;
+        let local = |process| self.instance(process).template.locals.find(name, self.here.moment);
+        self.outline.types.mtype(name).filter(|_| self.here.process.and_then(local).is_none())
     }
 
     pub(super) fn access(&mut self, reference: &Reference) -> Fallible<Access<'a>> {
@@ -163,10 +161,10 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn read(&mut self, reference: &Reference) -> Fallible<Expr> {
-        if let Some((value, _)) = bare(reference).and_then(|name| self.outline.types.mtype(name)) {
+        if let Some((value, _)) = self.mtype(reference) {
             return Ok(value.into());
         }
-        Ok(match bare(reference) {
+        Ok(match reference.bare() {
             Some("_") => return fail(reference.span, "`_` can be written but not read"),
             Some("_nr_pr") => Place::scalar(self.population).load(),
             Some("_last") => {
@@ -189,16 +187,20 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn write(&mut self, reference: &Reference, value: Expr) -> Fallible<Vec<Statement>> {
         let mut statements = Vec::new();
-        match bare(reference) {
+        match reference.bare() {
             Some("_") => _ = self.hold(value, &mut statements),
             Some("_priority") => {
-                self.use_priorities();
-                let priority = self.instance(self.own_process(reference)?).priority;
-                statements.extend(priority.map(|variable| Place::scalar(variable).store(value)));
+                statements.extend(self.own_priority(reference)?.map(|place| place.store(value)))
             }
             _ => statements.push(self.access(reference)?.scalar(reference.span)?.0.store(value)),
         }
         Ok(statements)
+    }
+
+    /// There is none until lowering starts again, knowing that priorities are in use.
+    pub(super) fn own_priority(&mut self, reference: &Reference) -> Fallible<Option<Place>> {
+        self.use_priorities();
+        Ok(self.instance(self.own_process(reference)?).priority.map(Place::scalar))
     }
 
     fn own_process(&self, reference: &Reference) -> Fallible<ProcessId> {
@@ -216,16 +218,25 @@ impl<'a> Lowerer<'a> {
     ) -> Fallible<Expr> {
         let (index, name) = (self.proctype(proctype)?, &variable.path[0].name);
         let locals = &self.outline.templates[index].locals;
-        let Some(local) = locals.find_first(&name.text) else {
-            return fail(
-                name.span,
-                format!("{} has no variable {}", quoted(&proctype.text), quoted(&name.text)),
-            );
-        };
         let value = |this: &mut Self, process: ProcessId| {
             if this.output.instances[process.index()].0 != index {
                 return Ok(None);
             }
+            let local = match (locals.find_first(&name.text), variable.bare()) {
+                (Some(local), _) => local,
+                (None, Some("_pid")) => return Ok(Some(this.instance(process).pid.clone())),
+                (None, Some("_p")) => return this.location_number(process).map(Some),
+                (None, Some("_priority")) => {
+                    this.use_priorities();
+                    return Ok(Some(this.priority(process)));
+                }
+                (None, _) => {
+                    return fail(
+                        name.span,
+                        format!("{} has no variable {}", quoted(&proctype.text), quoted(&name.text)),
+                    );
+                }
+            };
             let Some(variables) = this.instance(process).locals.get(local).cloned() else {
                 return fail(variable.span, "an initial value cannot come from a later proctype");
             };

@@ -138,9 +138,11 @@ impl<'a> Builder<'a> {
     }
 
     fn declare(&mut self, declaration: Declaration, origin: Origin) -> Option<usize> {
-        let symbol = self.types.symbol(declaration, self.report).and_then(|symbol| {
+        let (locals, globals, moment) = (&self.locals, self.globals, self.moment);
+        let variable = |name: &str| locals.lookup(name, moment, globals);
+        let symbol = self.types.symbol(declaration, variable, self.report).and_then(|symbol| {
             let name = &symbol.name;
-            if self.lookup(&name.text).is_some() || self.types.mtype(&name.text).is_some() {
+            if self.lookup(&name.text).is_some() || self.types.has_reached(&name.text) {
                 return Err(redeclared(name).with_help("a name cannot hide another that is in scope"));
             }
             if origin == Origin::Later && symbol.channel.is_some() {
@@ -163,10 +165,7 @@ impl<'a> Builder<'a> {
     }
 
     fn lookup(&self, name: &str) -> Option<&Symbol> {
-        let local = self.locals.find(name, self.moment).map(|index| &self.locals.variables[index]);
-        local
-            .or_else(|| Some(&self.globals.variables[self.globals.find_first(name)?]))
-            .map(|found| &found.symbol)
+        self.locals.lookup(name, self.moment, self.globals)
     }
 
     fn note_assignment(&mut self, target: &Reference) {

@@ -9,7 +9,7 @@ pub mod types;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::syntax::ast::{Body, Declaration, Expression, Item, Name, Proctype};
+use crate::syntax::ast::{Body, Declaration, Expression, ExpressionKind, Item, Name, Proctype};
 use crate::syntax::{Diagnostic, Report, Span, limits};
 use crate::{Fallible, fail};
 use elements::{Elements, Kind};
@@ -94,8 +94,13 @@ impl Outline {
         };
         for item in items {
             let result = match item {
-                Item::Mtype { .. } => Ok(()),
-                Item::Typedef { name, fields } => outline.types.define(&name, fields, report),
+                Item::Mtype { names, .. } => {
+                    outline.types.reach(names);
+                    Ok(())
+                }
+                Item::Typedef { name, fields } => {
+                    outline.types.define(&name, fields, &outline.globals, report)
+                }
                 Item::Variables(declarations) => {
                     declarations.into_iter().try_for_each(|each| outline.global(each, report))
                 }
@@ -126,13 +131,12 @@ impl Outline {
     }
 
     fn global(&mut self, declaration: Declaration, report: &mut Report) -> Fallible {
-        let symbol = self.types.symbol(declaration, report)?;
+        let symbol = self.types.symbol(declaration, |name| self.globals.symbol(name), report)?;
         if self.globals.find_first(&symbol.name.text).is_some()
             || self.types.mtype(&symbol.name.text).is_some()
         {
             return Err(redeclared(&symbol.name));
         }
-        self.types.note_global(&symbol);
         self.globals.add(symbol, Origin::Opening, self.globals.variables.len() as u32 + 1);
         Ok(())
     }
@@ -154,15 +158,28 @@ impl Outline {
 
     fn proctype(&mut self, proctype: Proctype, report: &mut Report) -> Fallible {
         let Proctype { name, active, deterministic, parameters, priority, provided, body } = proctype;
-        let active =
-            active.map_or(Ok(0), |active| self.types.count(&active, 0, "the number of instances"))? as usize;
+        let active = active.map_or(Ok(0), |active| self.instances(&active))? as usize;
         let role = if deterministic { Role::Deterministic } else { Role::Process };
         let template = self.template(name, role, parameters, body, report)?;
-        if self.proctypes.insert(template.name.text.clone(), self.templates.len()).is_some() {
+        // Nothing can refer to an `init`, so there may be several.
+        let name = &template.name.text;
+        if name != "init" && self.proctypes.insert(name.clone(), self.templates.len()).is_some() {
             return Err(redeclared(&template.name));
         }
         self.templates.push(Template { active, priority, provided, ..template });
         Ok(())
+    }
+
+    /// Spin takes a lone variable for the value that it is declared with.
+    fn instances(&self, active: &Expression) -> Fallible<u32> {
+        let variable = match &*active.kind {
+            ExpressionKind::Reference(reference) => {
+                reference.bare().and_then(|name| self.globals.symbol(name))
+            }
+            _ => None,
+        };
+        let value = variable.and_then(|variable| variable.values.first());
+        self.types.count(value.unwrap_or(active), 0, "the number of instances")
     }
 
     fn trace(&mut self, negated: bool, body: Body, span: Span, report: &mut Report) -> Fallible {

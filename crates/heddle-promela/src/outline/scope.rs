@@ -55,6 +55,15 @@ impl Scope {
         self.by_name.get(name).map(|named| named[0])
     }
 
+    /// What a name means at a moment of this body.
+    pub fn lookup<'a>(&'a self, name: &str, moment: Moment, globals: &'a Self) -> Option<&'a Symbol> {
+        self.find(name, moment).map(|index| &self.variables[index].symbol).or_else(|| globals.symbol(name))
+    }
+
+    pub fn symbol(&self, name: &str) -> Option<&Symbol> {
+        self.find_first(name).map(|index| &self.variables[index].symbol)
+    }
+
     pub fn names(&self, moment: Moment) -> impl Iterator<Item = &str> {
         let visible = self.variables.iter().filter(move |declared| declared.visible.contains(&moment));
         visible.map(|declared| &*declared.symbol.name.text)

@@ -3,13 +3,16 @@
 use std::sync::Arc;
 
 use heddle_model::{Format, Operator, Width};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::scope::Scope;
 use crate::syntax::ast::{
     BinaryOperator, Declaration, Expression, ExpressionKind, Initialiser, Item, Name, Type, UnaryOperator,
 };
 use crate::syntax::{Diagnostic, Report, limits, quoted};
 use crate::{Fallible, fail};
+
+const GUESSED_LENGTH: u32 = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Scalar {
@@ -66,8 +69,8 @@ pub struct Types {
     sets: FxHashMap<String, Format>,
     mtypes: FxHashMap<String, (i32, String)>,
     structs: FxHashMap<String, Arc<Struct>>,
-    /// Globals with a constant initial value, which Spin lets stand for that value in a size.
-    sizes: FxHashMap<String, i32>,
+    /// The names of the `mtype` lists that reading has come to.
+    reached: FxHashSet<String>,
 }
 
 impl Shape {
@@ -200,6 +203,15 @@ impl Types {
         types
     }
 
+    pub fn reach(&mut self, names: Vec<Name>) {
+        self.reached.extend(names.into_iter().map(|name| name.text));
+    }
+
+    /// A local may take the name of an mtype that comes later.
+    pub fn has_reached(&self, name: &str) -> bool {
+        self.reached.contains(name)
+    }
+
     pub fn mtype(&self, name: &str) -> Option<(i32, Format)> {
         self.mtypes.get(name).map(|(value, set)| (*value, self.set(set)))
     }
@@ -208,11 +220,17 @@ impl Types {
         self.sets.get(name).cloned().unwrap_or_default()
     }
 
-    pub fn define(&mut self, name: &Name, fields: Vec<Declaration>, report: &mut Report) -> Fallible {
+    pub fn define(
+        &mut self,
+        name: &Name,
+        fields: Vec<Declaration>,
+        globals: &Scope,
+        report: &mut Report,
+    ) -> Fallible {
         let mut layout =
             Struct { members: Vec::new(), by_name: FxHashMap::default(), leaves: 0, values: 0, depth: 1 };
         for field in fields {
-            let member = self.symbol(field, report)?;
+            let member = self.symbol(field, |name| globals.symbol(name), report)?;
             if layout.by_name.insert(member.name.text.clone(), layout.members.len()).is_some() {
                 return Err(redeclared(&member.name));
             }
@@ -236,17 +254,15 @@ impl Types {
         self.structs.insert(name.text.clone(), Arc::new(layout)).map_or(Ok(()), |_| Err(redeclared(name)))
     }
 
-    pub fn note_global(&mut self, symbol: &Symbol) {
-        if let ([value], None) = (&symbol.values[..], symbol.length)
-            && let Ok(value) = self.constant(value)
-        {
-            self.sizes.insert(symbol.name.text.clone(), value);
-        }
-    }
-
-    pub fn symbol(&self, declaration: Declaration, report: &mut Report) -> Fallible<Symbol> {
+    /// `variable` finds those that are in scope.
+    pub fn symbol<'a>(
+        &self,
+        declaration: Declaration,
+        variable: impl Fn(&str) -> Option<&'a Symbol>,
+        report: &mut Report,
+    ) -> Fallible<Symbol> {
         let Declaration { name, ty, hidden, length, width, initialiser, .. } = declaration;
-        let length = length.map(|length| self.count(&length, 1, "the length of an array")).transpose()?;
+        let length = length.map(|length| self.length(&length, variable, report)).transpose()?;
         let mut shape = self.shape(&ty)?;
         if let Shape::Scalar(scalar) = &mut shape {
             match (width, &ty) {
@@ -280,13 +296,16 @@ impl Types {
                 report.add(Diagnostic::warning(span, format!("this initialiser is ignored: {rule}")));
             }
             (Some(Initialiser::Value(value)), _) => symbol.values.push(value),
-            (Some(Initialiser::List(values)), _) => match length {
-                None => return fail(span, "only an array takes a list of values"),
-                Some(length) if values.len() > length as usize => {
-                    return fail(span, format!("{} values do not fit in an array of {length}", values.len()));
+            (Some(Initialiser::List(mut values)), _) => {
+                let Some(length) = length else { return fail(span, "only an array takes a list of values") };
+                if let Some(surplus) = values.get(length as usize) {
+                    let message =
+                        format!("the array has {length} elements, so the values from here on are ignored");
+                    report.add(Diagnostic::warning(surplus.span, message));
                 }
-                Some(_) => symbol.values = values,
-            },
+                values.truncate(length as usize);
+                symbol.values = values;
+            }
             (Some(Initialiser::Channel { capacity, fields }), shape) if shape.is_channel() => {
                 symbol.channel = Some(Arc::new(self.channel(&symbol.name, &capacity, &fields)?));
             }
@@ -295,6 +314,30 @@ impl Types {
             }
         }
         Ok(symbol)
+    }
+
+    /// Spin takes a lone variable for the number that it is declared with, or else guesses.
+    fn length<'a>(
+        &self,
+        length: &Expression,
+        variable: impl Fn(&str) -> Option<&'a Symbol>,
+        report: &mut Report,
+    ) -> Fallible<u32> {
+        if let ExpressionKind::Reference(reference) = &*length.kind
+            && let Some(variable) = reference.bare().and_then(variable)
+        {
+            let elements = match variable.values.first().map(|value| &*value.kind) {
+                Some(&ExpressionKind::Number(value @ 1..)) => value as u32,
+                _ => GUESSED_LENGTH,
+            };
+            let message =
+                format!("this array has {elements} elements, whatever {} holds", quoted(&variable.name.text));
+            report.add(
+                Diagnostic::warning(length.span, message).with_help("give the length as a number or a macro"),
+            );
+            return Ok(elements);
+        }
+        self.count(length, 1, "the length of an array")
     }
 
     fn channel(&self, name: &Name, capacity: &Expression, types: &[Type]) -> Fallible<ChannelType> {
@@ -342,8 +385,7 @@ impl Types {
         let value = match &*expression.kind {
             ExpressionKind::Number(value) => Some(*value),
             ExpressionKind::Reference(reference) if reference.path.len() == 1 => {
-                let name = &reference.path[0].name.text;
-                self.mtypes.get(name).map(|(value, _)| *value).or(self.sizes.get(name).copied())
+                self.mtypes.get(&reference.path[0].name.text).map(|(value, _)| *value)
             }
             ExpressionKind::Unary(UnaryOperator::Negate, value) => Some(self.constant(value)?.wrapping_neg()),
             ExpressionKind::Unary(UnaryOperator::Complement, value) => Some(!self.constant(value)?),

@@ -286,3 +286,13 @@ pub enum BinaryOperator {
     WeakUntil,
     Release,
 }
+
+impl Reference {
+    /// The name, if the reference is nothing more.
+    pub fn bare(&self) -> Option<&str> {
+        match &self.path[..] {
+            [only] if only.index.is_none() => Some(&only.name.text),
+            _ => None,
+        }
+    }
+}
