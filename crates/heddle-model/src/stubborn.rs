@@ -4,6 +4,8 @@
 //! its members may do next. Its moves then form a persistent set (Godefroid, LNCS 1032, section
 //! 4.4). It is for the search to see that no process is put off for ever.
 
+use std::collections::BTreeMap;
+
 use crate::code::Field;
 use crate::{Layout, ProcessId, Transition, VariableId};
 
@@ -41,6 +43,8 @@ pub struct Chooser {
     members: Vec<Member>,
     /// The members that can ever be a set by themselves.
     loners: Vec<usize>,
+    /// The words of a state, and the bits in each, on which the sets depend.
+    relevant: Vec<(usize, u64)>,
 }
 
 struct Member {
@@ -53,6 +57,8 @@ struct Entry {
     future: Mask,
     fears: Mask,
     waits: Box<[Wait<Field>]>,
+    /// The other members whose future, somewhere, meets what this one may fear.
+    threats: Box<[u32]>,
     visible: bool,
     /// Whether it begins an invisible step.
     leads: bool,
@@ -157,25 +163,38 @@ impl Chooser {
         });
         let lasting: Vec<Mask> = lasting.collect();
         let tally = lasting.iter().fold(Tally::default(), |tally, mask| tally.add(*mask));
-        let members = system.iter().zip(lasting).map(|(&(id, process), lasting)| {
+        let whole_future =
+            |id: &ProcessId| outlooks[id.index()].iter().fold(Mask::default(), |all, each| all | each.future);
+        let futures: Vec<Mask> = system.iter().map(|(id, _)| whole_future(id)).collect();
+        let mut relevant = BTreeMap::<usize, u64>::new();
+        let mut note = |field: Field| {
+            *relevant.entry(field.offset as usize / 64).or_default() |= field.mask() << (field.offset % 64);
+            field
+        };
+        let members = (0..).zip(&system).zip(lasting).map(|((own, &(id, process)), lasting)| {
             let entries =
                 outlooks[id.index()].iter().zip(process.resting_places()).map(|(outlook, rests)| {
                     let &Outlook { future, fears, visible, .. } = outlook;
                     let waits = outlook.waits.iter().map(|&Wait { length, blocks_at, fears }| Wait {
-                        length: layout.element(length.0, length.1),
+                        length: note(layout.element(length.0, length.1)),
                         blocks_at,
                         fears,
                     });
                     let leads = rests && outlook.begins && !visible;
                     let may_be_alone = leads && !fears.meets(tally.without(lasting));
-                    Entry { future, fears, waits: waits.collect(), visible, leads, may_be_alone }
+                    let most = outlook.waits.iter().fold(fears, |all, wait| all | wait.fears);
+                    let threats =
+                        (0..).zip(&futures).filter(|&(other, future)| other != own && most.meets(*future));
+                    let threats = threats.map(|(other, _)| other).collect();
+                    Entry { future, fears, waits: waits.collect(), threats, visible, leads, may_be_alone }
                 });
-            Member { id, location: layout.location_field(id), entries: entries.collect() }
+            let entries = entries.collect();
+            Member { id, location: note(layout.location_field(id)), entries }
         });
         let members: Vec<Member> = members.collect();
         let loners =
             (0..members.len()).filter(|&at| members[at].entries.iter().any(|entry| entry.may_be_alone));
-        Self { loners: loners.collect(), members }
+        Self { loners: loners.collect(), members, relevant: relevant.into_iter().collect() }
     }
 
     pub fn has_loners(&self) -> bool {
@@ -187,25 +206,20 @@ impl Chooser {
         (3..=MOST_MEMBERS).contains(&self.members.len())
     }
 
-    /// Appends each process that is a set by itself.
+    /// Each process that is a set by itself, as a number for [`Self::member`].
     #[inline]
-    pub fn loners(&self, state: &[u64], found: &mut Vec<ProcessId>) {
-        let mut futures = None;
-        for member in self.loners.iter().map(|&at| &self.members[at]) {
-            let entry = member.entry(state);
-            if !entry.may_be_alone {
-                continue;
+    pub fn loners(&self, state: &[u64]) -> impl Iterator<Item = u32> {
+        let is_alone = |&&at: &&usize| {
+            let entry = self.members[at].entry(state);
+            entry.may_be_alone && {
+                let fears = entry.fears(state);
+                !entry
+                    .threats
+                    .iter()
+                    .any(|&other| fears.meets(self.members[other as usize].entry(state).future))
             }
-            let fears = entry.fears(state);
-            let tally = || {
-                self.members.iter().fold(Tally::default(), |tally, each| tally.add(each.entry(state).future))
-            };
-            if fears == Mask::default()
-                || !fears.meets(futures.get_or_insert_with(tally).without(entry.future))
-            {
-                found.push(member.id);
-            }
-        }
+        };
+        self.loners.iter().filter(is_alone).map(|&at| at as u32)
     }
 
     /// Appends the larger sets that leave out some process that might move, smallest first. Each
@@ -215,21 +229,17 @@ impl Chooser {
         if !self.may_have_groups() {
             return;
         }
-        let (mut futures, mut needs) = ([Mask::default(); MOST_MEMBERS], [0u64; MOST_MEMBERS]);
+        let (mut entries, mut needs) = ([&self.members[0].entries[0]; MOST_MEMBERS], [0u64; MOST_MEMBERS]);
         let (mut leaders, mut visible) = (0u64, 0u64);
         for (at, member) in self.members.iter().enumerate() {
-            let entry = member.entry(state);
-            futures[at] = entry.future;
-            leaders |= u64::from(entry.leads) << at;
-            visible |= u64::from(entry.visible) << at;
+            entries[at] = member.entry(state);
+            leaders |= u64::from(entries[at].leads) << at;
+            visible |= u64::from(entries[at].visible) << at;
         }
-        for (at, member) in self.members.iter().enumerate() {
-            let fears = member.entry(state).fears(state);
-            let threats = futures[..count]
-                .iter()
-                .enumerate()
-                .map(|(other, future)| u64::from(fears.meets(*future)) << other);
-            needs[at] = threats.fold(1 << at, |all, threat| all | threat);
+        for (at, entry) in entries[..count].iter().enumerate() {
+            let fears = entry.fears(state);
+            let threat = |&other: &u32| u64::from(fears.meets(entries[other as usize].future)) << other;
+            needs[at] = entry.threats.iter().map(threat).fold(1 << at, |all, threat| all | threat);
         }
         // Warshall's transitive closure.
         for through in 0..count {
@@ -245,6 +255,12 @@ impl Chooser {
         found.sort_by_key(|set| set.count_ones());
     }
 
+    /// The words of a state, and the bits in each, that decide its sets.
+    pub fn relevant(&self) -> &[(usize, u64)] {
+        &self.relevant
+    }
+
+    #[inline]
     pub fn member(&self, bit: u32) -> ProcessId {
         self.members[bit as usize].id
     }

@@ -15,13 +15,13 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use heddle_model::ProcessId;
 use heddle_model::machine::Records;
 use heddle_model::stubborn::Chooser;
 use rustc_hash::FxHashMap;
 
 use super::context::Context;
 use super::expander::Expander;
+use super::set_cache::SetCache;
 use crate::Limit;
 use crate::store::hash;
 
@@ -53,8 +53,7 @@ pub struct Reducer<'a> {
 struct Sets<'a> {
     reduction: Reduction<'a>,
     seeks_groups: bool,
-    loners: Vec<ProcessId>,
-    groups: Vec<u64>,
+    cache: SetCache,
 }
 
 impl Sets<'_> {
@@ -68,23 +67,20 @@ impl Sets<'_> {
     ) -> Result<usize, Limit> {
         let (chooser, most) =
             (self.reduction.chooser, if self.reduction.may_branch { usize::MAX } else { 1 });
-        self.loners.clear();
-        chooser.loners(state, &mut self.loners);
-        for &process in &self.loners {
-            let count = expander.move_quietly([process], state, records, most)?;
-            if count > 0 {
-                return Ok(count);
-            }
-        }
         if self.seeks_groups {
-            self.groups.clear();
-            chooser.groups(state, &mut self.groups);
-            for &group in &self.groups {
-                let bits = std::iter::successors(Some(group), |rest| {
+            for &set in self.cache.of(chooser, state) {
+                let bits = std::iter::successors(Some(set), |rest| {
                     Some(rest & (rest - 1)).filter(|rest| *rest != 0)
                 });
                 let members = bits.map(|rest| chooser.member(rest.trailing_zeros()));
                 let count = expander.move_quietly(members, state, records, most)?;
+                if count > 0 {
+                    return Ok(count);
+                }
+            }
+        } else {
+            for loner in chooser.loners(state) {
+                let count = expander.move_quietly([chooser.member(loner)], state, records, most)?;
                 if count > 0 {
                     return Ok(count);
                 }
@@ -97,14 +93,13 @@ impl Sets<'_> {
 impl<'a> Reducer<'a> {
     pub fn new(context: &'a Context<'a>) -> Option<Box<Self>> {
         let (reduction, seeks_groups) = (context.job.reduction?, context.seeks_groups.load(Relaxed));
+        let seeks_groups = seeks_groups && reduction.chooser.may_have_groups();
         (seeks_groups || reduction.chooser.has_loners()).then(|| Self::with(context, reduction, seeks_groups))
     }
 
     fn with(context: &Context, reduction: Reduction<'a>, seeks_groups: bool) -> Box<Self> {
-        let (sets, words) = (
-            Sets { reduction, seeks_groups, loners: Vec::new(), groups: Vec::new() },
-            context.code().state_words,
-        );
+        let (sets, words) =
+            (Sets { reduction, seeks_groups, cache: SetCache::default() }, context.code().state_words);
         Box::new(Self {
             sets,
             ahead: Records::new(context.code()),

@@ -14,6 +14,7 @@ mod queue;
 mod recorder;
 pub mod scenarios;
 mod scouts;
+mod set_cache;
 mod shorten;
 mod sieve;
 #[cfg(test)]
