@@ -166,6 +166,10 @@ impl Generator {
         if features.contains(&Priorities) || features.contains(&Enabled) {
             features.retain(|&feature| feature != Rendezvous);
         }
+        // With both, Spin's test of one process asks about another, and then runs what it only meant to test.
+        if features.contains(&Priorities) && !faulty {
+            features.retain(|&feature| feature != Enabled);
+        }
         Self {
             range: if random.u32(..4) == 0 { 3 } else { 2 },
             random,
