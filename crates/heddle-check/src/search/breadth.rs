@@ -123,7 +123,8 @@ impl<'a> Breadth<'a> {
             return Err(End::Settled);
         }
         if self.content_at == u32::MAX && lock(self.commons.findings).is_covered() {
-            self.content_at = states.saturating_add(self.context.thresholds.grace + states / 4);
+            let grace = self.context.thresholds.grace / self.context.code().state_words.div_ceil(4) as u32;
+            self.content_at = states.saturating_add(grace + states / 4);
         }
         if states >= self.next_dive {
             self.next_dive = states.saturating_add(states / 3 + 1);

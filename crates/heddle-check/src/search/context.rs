@@ -27,7 +27,7 @@ pub struct Thresholds {
     pub first_dive: u32,
     /// When the graph is first searched for its shape.
     pub first_look: u32,
-    /// After dives have settled every question, this many more states may yield shorter runs.
+    /// After dives have settled every question, this many more small states may yield shorter runs.
     pub grace: u32,
 }
 

@@ -3,7 +3,7 @@
 
 use std::sync::Mutex;
 
-use heddle_model::ProcessId;
+use heddle_model::{LocationId, ProcessId};
 use heddle_model::machine::{Header, Records};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -21,6 +21,8 @@ use crate::store::{Lease, hash};
 pub enum Order {
     /// That of the newest process, as in Spin.
     Newest,
+    /// The same, but no process is removed while anything else can move, so that they pile up.
+    Crowding,
     Random,
     /// That of the process that this salt favours, so that some run far ahead of the others.
     Ranked(u64),
@@ -136,11 +138,15 @@ impl<'a> Dive<'a> {
     /// Where among the successors' words the first new one is.
     fn choose(&mut self, sieve: &Sieve) -> Option<usize> {
         self.ranking.clear();
-        for (index, (header, _)) in self.successors.iter().enumerate() {
+        let layout = self.expander.runner.context.job.layout;
+        for (index, (header, state)) in self.successors.iter().enumerate() {
             let Header::Finished(movers) = Header::decode(header) else { continue };
             let process = u64::from(movers.sender.unwrap_or(movers.process).0);
             let rank = match self.order {
                 Order::Newest => !process,
+                Order::Crowding => {
+                    !process >> u32::from(layout.location(state, movers.process) != LocationId::ABSENT)
+                }
                 Order::Favouring(favourite) => {
                     u64::from(process != u64::from(favourite.0)) << 32 | u64::from(self.random.u32(..))
                 }

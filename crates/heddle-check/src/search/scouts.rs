@@ -61,6 +61,7 @@ impl<'a> Scouts<'a> {
             let bytes = bytes.min(context.budget.limit() / 64) as usize;
             let sieve = Sieve::new(Mesh::Bits, bytes, seeds.u64(..), &context.budget)?;
             let mut dive = Dive::new(context, seeds.u64(..));
+            dive.allowance = usize::try_from(context.budget.limit() / 32).unwrap_or(usize::MAX);
             dive.start(&initial, order, &sieve);
             Ok(Scout { dive, sieve, due: 0, granted: 0 })
         };
@@ -104,8 +105,6 @@ impl<'a> Scouts<'a> {
             }
             for scout in [&mut self.steady, &mut self.restless] {
                 let Some(due) = scout.due.checked_sub(STRIDE as u64) else { continue };
-                let budget = &self.context.budget;
-                scout.dive.allowance = (budget.used() / 32 + (4 << 20)).min(budget.limit() / 64) as usize;
                 scout.dive.advance(STRIDE, &scout.sieve, commons.findings)?;
                 scout.due = due;
             }
@@ -114,11 +113,15 @@ impl<'a> Scouts<'a> {
     }
 
     /// Many a deep bug needs only one process to keep going. So of the dives of each length, two in
-    /// three favour a process, each in its turn.
+    /// three favour a process, each in its turn. If processes can be started, the first is for
+    /// starting too many.
     fn next_favourite(&mut self) -> Option<Order> {
         let length = if self.polishing { 0 } else { (self.restarts + 1).trailing_zeros() as usize };
         let turn = self.turns[length];
         self.turns[length] += 1;
+        if turn == 0 && !self.context.job.model.routines.is_empty() {
+            return Some(Order::Crowding);
+        }
         let processes: Vec<_> = self.context.job.model.system().map(|(id, _)| id).collect();
         let favourite = processes.get((turn - turn / 3) % processes.len().max(1))?;
         (turn % 3 != 2).then_some(Order::Favouring(*favourite))
