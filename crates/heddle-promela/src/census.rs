@@ -4,6 +4,8 @@
 //! same is a constant. A few short random runs suggest which those are. The model checks every
 //! guess when it starts a process, so a wrong one costs a restart but never a wrong answer.
 
+use std::collections::BTreeSet;
+
 use heddle_model::analysis::Ranges;
 use heddle_model::generate::{Style, generate};
 use heddle_model::stepper::Stepper;
@@ -23,6 +25,8 @@ pub struct Census {
     /// Whether a send or receive has met a channel with another number of fields. Until then, one
     /// on a `chan` variable need not look into such channels, and so depends on fewer processes.
     pub has_misfits: bool,
+    /// The templates that have had too few instances.
+    growing: BTreeSet<usize>,
 }
 
 /// The values that an instance is born with: its pid, the number of channels that exist before
@@ -73,7 +77,7 @@ impl Census {
                 (0..template.active).map(birth).collect()
             }
         });
-        Self { births: births.collect(), has_misfits: false }
+        Self { births: births.collect(), has_misfits: false, growing: BTreeSet::new() }
     }
 
     /// Makes room for one more instance for each `run`, and guesses nothing of those types.
@@ -85,6 +89,7 @@ impl Census {
 
     /// `instances` gives the template and the place in its list of each process.
     pub fn learn(&mut self, sightings: Sightings, instances: &[(usize, usize)], runs: &[usize]) {
+        self.growing.clear();
         self.births
             .iter_mut()
             .zip(runs)
@@ -108,8 +113,14 @@ impl Census {
             Guess::Fields => self.has_misfits = true,
             Guess::Count { template } => {
                 let count = self.births[template].len();
-                let more = if costly || count >= 8 { count.max(2) } else { 1 };
-                self.births[template].resize((count + more).min(limits::PROCESSES), Birth::default());
+                let mut wanted = count + if costly || count >= 8 { count.max(2) } else { 1 };
+                // Types that grow tend to do so together, and each restart costs more than the last.
+                self.growing.insert(template);
+                let together = self.growing.iter().filter(|&&each| costly || each == template);
+                wanted = together.clone().map(|&each| self.births[each].len()).fold(wanted, usize::max);
+                for &each in together {
+                    self.births[each].resize(wanted.min(limits::PROCESSES), Birth::default());
+                }
             }
             Guess::Value { template, position } => {
                 self.births[template].iter_mut().for_each(|birth| birth.forget(position))

@@ -3,8 +3,8 @@
 
 use std::sync::Mutex;
 
-use heddle_model::{LocationId, ProcessId};
 use heddle_model::machine::{Header, Records};
+use heddle_model::{LocationId, ProcessId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::context::Context;

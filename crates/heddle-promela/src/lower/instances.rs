@@ -197,6 +197,12 @@ impl<'a> Lowerer<'a> {
     pub(super) fn set_priority(&mut self, pid: Expr, priority: Expr) -> Vec<Statement> {
         let mut statements = Vec::new();
         let (pid, priority) = (self.hold(pid, &mut statements), self.hold(priority, &mut statements));
+        let is_valid = priority.clone().plus(-1).apply(Operator::Below, 255);
+        let exists = Expr::any(
+            self.processes().map(|(process, _)| self.has_pid(process, &pid).and(self.is_alive(process))),
+        );
+        let error = self.abort("the priority {} is not from 1 to 255", priority.clone());
+        statements.extend(Statement::when((!is_valid).and(exists), error));
         for (process, instance) in self.processes() {
             let store = instance.priority.map(|variable| Place::scalar(variable).store(priority.clone()));
             statements.extend(Statement::when(
