@@ -10,12 +10,16 @@ use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::FunctionBuilderContext;
-use cranelift_jit::{JITBuilder, JITModule};
+use cranelift_jit::{ArenaMemoryProvider, JITBuilder, JITModule};
 use cranelift_module::{FuncId, Module, ModuleReloc};
 use heddle_model::code::Code;
 use heddle_model::machine::{Compiled, Compiler};
 
 pub use native::Native;
+
+/// Calls are relative and reach only 2 GiB, and a search maps far more than that while the compiler
+/// runs. So all the code goes into one stretch of address space, reserved at the start.
+const CODE_SPACE: usize = 256 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum CompileError {
@@ -45,8 +49,9 @@ impl Compiler for Cranelift {
 
 pub fn compile(code: &Code, threads: usize, cancelled: &AtomicBool) -> Result<Native, CompileError> {
     let isa = host()?;
-    let mut module =
-        JITModule::new(JITBuilder::with_isa(isa.clone(), cranelift_module::default_libcall_names()));
+    let mut builder = JITBuilder::with_isa(isa.clone(), cranelift_module::default_libcall_names());
+    builder.memory_provider(Box::new(ArenaMemoryProvider::new_with_size(CODE_SPACE).map_err(unsupported)?));
+    let mut module = JITModule::new(builder);
     let signature = translate::signature(&*isa);
     let declared =
         code.functions.iter().map(|_| module.declare_anonymous_function(&signature).map_err(unsupported));

@@ -1,8 +1,12 @@
 //! Models made for one purpose each: large, deep, tangled or endless.
 
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Instant;
 
+use heddle_model::generate::{Style, generate};
+
 use super::*;
+use crate::store::Region;
 use crate::{Ending, Lossy};
 
 /// Three counters that go round by themselves: `size` cubed states.
@@ -67,6 +71,22 @@ fn a_successor_that_is_built_in_vain_leaves_no_mark() {
         assert_eq!((outcome.end, outcome.states, outcome.transitions), (End::Complete, 4, 3));
         assert_eq!(outcome.taken.iter().filter(|&&taken| taken).count(), 1);
     }
+}
+
+#[test]
+fn code_compiles_while_huge_regions_are_mapped() {
+    let body = "n[_pid] = (n[_pid] + 1) % 7; ".repeat(40);
+    let subject = Subject::new(&format!("byte n[40]; active [40] proctype p() {{ {body} }}"));
+    let code = generate(&subject.model, &subject.layout, Style::Fast);
+    std::thread::scope(|scope| {
+        let compiler = scope.spawn(|| heddle_jit::compile(&code, 1, &AtomicBool::new(false)).map(|_| ()));
+        let mut regions = Vec::new();
+        while !compiler.is_finished() && regions.len() < 2000 {
+            regions.push(Region::<AtomicU64>::new(1 << 29, 0));
+            std::thread::sleep(Duration::from_micros(200));
+        }
+        compiler.join().unwrap().unwrap();
+    });
 }
 
 #[test]
