@@ -6,7 +6,7 @@ use heddle_model::analysis::Ranges;
 use heddle_model::machine::Compiler;
 use heddle_model::stubborn::Chooser;
 use heddle_model::transform;
-use heddle_model::{Fault, FaultId, FaultKind, Layout, Model, PropertyKind};
+use heddle_model::{Fault, FaultId, FaultKind, Layout, Model, Node, PropertyKind, Statement};
 
 use crate::check::CheckError;
 use crate::coverage::unreached;
@@ -41,11 +41,16 @@ impl Attempt<'_> {
             && outcome
                 .finds
                 .iter()
-                .any(|(_, run)| kind(&observed.model, run.ending) == ViolationKind::RuntimeError)
+                .any(|run| kind(&observed.model, run.ending) == ViolationKind::RuntimeError)
         {
             observed.observer.counts_steps = true;
             if self.settings.reduce || !self.settings.keep_going {
+                let errors = std::mem::take(&mut outcome.finds);
                 (searched, outcome) = self.search(&observed, goals, false);
+                // An error in a condition may be why it was never true.
+                if outcome.finds.is_empty() && outcome.end == End::Complete {
+                    outcome.finds = errors;
+                }
             }
         }
         if let End::Outgrown(fault) = outcome.end {
@@ -53,7 +58,7 @@ impl Attempt<'_> {
         }
         let narrator = (!outcome.finds.is_empty()).then(|| Narrator::new(&observed.model));
         let mut finds = Vec::new();
-        for (narrator, (_, run)) in narrator.iter().cycle().zip(&outcome.finds) {
+        for (narrator, run) in narrator.iter().cycle().zip(&outcome.finds) {
             finds.push((
                 run.ending,
                 Violation {
@@ -63,7 +68,7 @@ impl Attempt<'_> {
             ));
         }
         let reports = goals.iter().filter_map(|&goal| {
-            let own = finds.iter().filter(|(ending, _)| concerns(&observed.model, goal, *ending));
+            let own = finds.iter().filter(|(ending, _)| self.concerns(&observed.model, goal, *ending));
             let mut report =
                 report(model, goal, own.map(|(_, violation)| violation.clone()).collect(), &outcome, start)?;
             if goal == Goal::Safety && outcome.end == End::Complete {
@@ -77,19 +82,18 @@ impl Attempt<'_> {
     /// Unless `strict`, a run-time error is reported only if it makes some goal fail.
     fn search(self, observed: &Observed, goals: &[Goal], strict: bool) -> (Model, Outcome) {
         let mut model = observed.model.clone();
-        let matters = |(id, fault): (FaultId, &Fault)| {
-            strict && fault.kind == FaultKind::Runtime
-                || (self.settings.assertions || fault.kind != FaultKind::Assertion)
-                    && goals.iter().any(|&goal| concerns(&model, goal, Ending::Fault(id)))
+        let seeks_witnesses = goals.iter().all(|&goal| wants_witness(&model, goal));
+        let matters = |(id, fault): (FaultId, &Fault)| match fault.kind {
+            FaultKind::Runtime if strict || seeks_witnesses => strict,
+            FaultKind::Assertion if !self.settings.assertions => false,
+            _ => goals.iter().any(|&goal| self.concerns(&model, goal, Ending::Fault(id))),
         };
-        let faults: Vec<Option<usize>> =
-            FaultId::each(&model.faults).map(|fault| matters(fault).then_some(0)).collect();
+        let faults: Vec<bool> = FaultId::each(&model.faults).map(matters).collect();
         let (observer, is_goal) = (observed.observer, |fault| observed.shape == Some(Shape::Trap(fault)));
         let mut outlooks = None;
         if self.settings.reduce {
-            outlooks = transform::reduce(&mut model, observer, |fault| {
-                faults[fault.index()].is_some() || is_goal(fault)
-            });
+            outlooks =
+                transform::reduce(&mut model, observer, |fault| faults[fault.index()] || is_goal(fault));
         } else {
             transform::prepare(&mut model);
         }
@@ -97,15 +101,13 @@ impl Attempt<'_> {
         let chooser = outlooks.map(|outlooks| Chooser::new(&model, &outlooks, &layout));
         let may_branch = !(observer.cycles || observer.branching);
         let Self { settings, control, compiler } = self;
-        let (deadlock, shape) =
-            ((settings.deadlocks && goals.contains(&Goal::Safety)).then_some(0), observed.shape);
         let outcome = search(&Job {
             model: &model,
             layout: &layout,
             faults,
-            deadlock,
-            questions: 1,
-            shape,
+            deadlocks: settings.deadlocks && goals.contains(&Goal::Safety),
+            endless_atomics: strict || !seeks_witnesses,
+            shape: observed.shape,
             reduction: chooser.as_ref().map(|chooser| Reduction { chooser, may_branch }),
             settings,
             control,
@@ -113,33 +115,45 @@ impl Attempt<'_> {
         });
         (model, outcome)
     }
+
+    /// Whether a run that ends so decides the goal. What follows a run-time error is unknown, so no
+    /// property of all runs holds in a model that has one.
+    fn concerns(self, model: &Model, goal: Goal, ending: Ending) -> bool {
+        let fault = match ending {
+            Ending::Fault(fault) => &model.faults[fault],
+            Ending::Deadlock => return goal == Goal::Safety,
+            Ending::EndlessAtomic(_) => return !wants_witness(model, goal),
+            Ending::Cycle(_) | Ending::Trap => return true,
+        };
+        let property = model.properties.iter().position(|property| property.site == fault.site);
+        match fault.kind {
+            FaultKind::Assertion | FaultKind::Trace => {
+                goal == Goal::Safety || self.settings.assertions_under_claims && claim_assigns(model)
+            }
+            FaultKind::Runtime => {
+                property.map_or(!wants_witness(model, goal), |index| goal == Goal::Stated(index))
+            }
+            FaultKind::Claim => true,
+            FaultKind::Watch(index) => {
+                goal == Goal::Stated(index)
+                    && !matches!(model.properties[index].kind, PropertyKind::AlwaysReachable(_))
+            }
+            FaultKind::Outgrown => false,
+        }
+    }
 }
 
 fn wants_witness(model: &Model, goal: Goal) -> bool {
     matches!(goal, Goal::Stated(index) if matches!(model.properties[index].kind, PropertyKind::Reachable(_)))
 }
 
-/// Whether a run that ends so decides the goal. What follows a run-time error is unknown, so no
-/// property of all runs holds in a model that has one.
-fn concerns(model: &Model, goal: Goal, ending: Ending) -> bool {
-    let fault = match ending {
-        Ending::Fault(fault) => &model.faults[fault],
-        Ending::Deadlock => return goal == Goal::Safety,
-        Ending::Cycle(_) | Ending::EndlessAtomic(_) | Ending::Trap => return true,
-    };
-    let property = model.properties.iter().position(|property| property.site == fault.site);
-    match fault.kind {
-        FaultKind::Assertion | FaultKind::Trace => goal == Goal::Safety,
-        FaultKind::Runtime => {
-            property.map_or(!wants_witness(model, goal), |index| goal == Goal::Stated(index))
-        }
-        FaultKind::Claim => true,
-        FaultKind::Watch(index) => {
-            goal == Goal::Stated(index)
-                && !matches!(model.properties[index].kind, PropertyKind::AlwaysReachable(_))
-        }
-        FaultKind::Outgrown => false,
+/// If so, the system has other runs beside the claim than it has alone.
+fn claim_assigns(model: &Model) -> bool {
+    let mut assigns = false;
+    for transition in model.claim.iter().flat_map(|&claim| model.processes[claim].transitions()) {
+        transition.visit(&mut |node| assigns |= matches!(node, Node::Statement(Statement::Store(..))));
     }
+    assigns
 }
 
 pub fn kind(model: &Model, ending: Ending) -> ViolationKind {

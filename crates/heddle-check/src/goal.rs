@@ -1,6 +1,6 @@
 //! What a check is asked.
 
-use heddle_model::{Marks, Model};
+use heddle_model::Model;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Goal {
@@ -16,8 +16,7 @@ pub enum Goal {
 
 /// Everything that the model states.
 pub fn goals(model: &Model) -> Vec<Goal> {
-    let locations = model.system().flat_map(|(_, process)| &process.locations);
-    let marks = locations.fold(Marks::default(), |marks, location| marks.union(location.marks));
+    let marks = model.marks();
     let mut goals = vec![Goal::Safety];
     goals.extend((0..model.properties.len()).map(Goal::Stated));
     goals.extend(marks.accepting.then_some(Goal::Acceptance));

@@ -66,11 +66,12 @@ pub fn observe(model: &Model, goals: &[Goal], fair: bool) -> Result<Observed, To
         if process.is_claim && model.claim != Some(id) {
             process.locations.truncate(1);
         }
-        for marks in process.locations.iter_mut().map(|location| &mut location.marks) {
-            marks.accepting &= *shape == Some(Shape::AcceptingCycle);
-            marks.progress &= *shape == Some(Shape::NonProgressCycle);
-        }
     }
+    for marks in model.marks_mut() {
+        marks.accepting &= *shape == Some(Shape::AcceptingCycle);
+        marks.progress &= *shape == Some(Shape::NonProgressCycle);
+    }
+    model.marked.take_if(|(_, marks)| !marks.iter().any(|marks| marks.accepting || marks.progress));
     Ok(observed)
 }
 
@@ -104,21 +105,18 @@ impl Observed {
             PropertyKind::Claim { process, start } => {
                 self.model.claim = Some(*process);
                 self.model.setup.extend(start.iter().cloned());
-                let mut locations = model.system().flat_map(|(_, process)| &process.locations);
-                self.observer.counts_steps = locations.any(|location| location.marks.accepting)
-                    || !ignores_repetition(&model.processes[*process]);
+                self.observer.counts_steps =
+                    model.marks().accepting || !ignores_repetition(&model.processes[*process]);
             }
             PropertyKind::Formula { formula, atoms, .. } => {
                 let automaton = heddle_logic::translate(&Formula::Not(Box::new(formula.clone())))?;
-                let locations = self.model.processes.iter_mut().flat_map(|process| &mut process.locations);
-                locations.for_each(|location| location.marks.accepting = false);
+                self.model.marks_mut().for_each(|marks| marks.accepting = false);
                 self.add_claim(property, &automaton, atoms);
                 self.observer.counts_steps = formula.uses_next();
             }
         }
-        let processes = ProcessId::each(&self.model.processes)
-            .filter(|(id, each)| !each.is_claim || self.model.claim == Some(*id));
-        if processes.flat_map(|(_, process)| &process.locations).any(|location| location.marks.accepting) {
+        let mut own = self.model.claim.iter().flat_map(|&claim| &self.model.processes[claim].locations);
+        if self.model.marks().accepting || own.any(|location| location.marks.accepting) {
             self.look_for(Shape::AcceptingCycle, fair);
         }
         // A claim can count the repetitions of a last state, or of a state inside a loop.

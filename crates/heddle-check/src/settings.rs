@@ -19,6 +19,8 @@ pub struct Settings {
     pub deadlocks: bool,
     /// Whether a failed assertion is.
     pub assertions: bool,
+    /// Whether a claim that assigns answers for the processes' assertions too, as in Spin.
+    pub assertions_under_claims: bool,
     pub lossy: Option<Lossy>,
     pub seed: u64,
     /// Use from the first state on all that only a large search gains by. This is for tests.
@@ -58,6 +60,7 @@ impl Default for Settings {
             fair: false,
             deadlocks: true,
             assertions: true,
+            assertions_under_claims: false,
             lossy: None,
             seed: 0,
             eager: false,

@@ -104,7 +104,7 @@ impl Layout {
         }
     }
 
-    pub(crate) fn element(&self, variable: VariableId, index: u32) -> Field {
+    pub fn element(&self, variable: VariableId, index: u32) -> Field {
         match &self.variables[variable.index()] {
             Placement::Array(field) => {
                 Field { offset: field.offset + index * u32::from(field.width.bits), length: 1, ..*field }

@@ -65,6 +65,8 @@ pub struct Model {
     /// The claim in force, which takes one step before each step of the others.
     pub claim: Option<ProcessId>,
     pub properties: Vec<Property>,
+    /// A variable whose values count as marked locations do, and the marks of each value.
+    pub marked: Option<(VariableId, Vec<Marks>)>,
     pub temporaries: u32,
     pub channels: Vec<Channel>,
     pub sites: Vec<Site>,
@@ -427,6 +429,21 @@ impl Model {
     /// The processes that are not claims.
     pub fn system(&self) -> impl Iterator<Item = (ProcessId, &Process)> + Clone {
         ProcessId::each(&self.processes).filter(|(_, process)| !process.is_claim)
+    }
+
+    /// Every mark that the system can show.
+    pub fn marks(&self) -> Marks {
+        let locations =
+            self.system().flat_map(|(_, process)| &process.locations).map(|location| location.marks);
+        let values = self.marked.iter().flat_map(|(_, marks)| marks).copied();
+        locations.chain(values).fold(Marks::default(), Marks::union)
+    }
+
+    pub fn marks_mut(&mut self) -> impl Iterator<Item = &mut Marks> {
+        let locations = self.processes.iter_mut().flat_map(|process| &mut process.locations);
+        locations
+            .map(|location| &mut location.marks)
+            .chain(self.marked.iter_mut().flat_map(|(_, marks)| marks))
     }
 
     /// Visits all that the processes and the set-up evaluate or execute.

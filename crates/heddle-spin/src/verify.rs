@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use heddle_check::search::scenarios::{Tally, Wanted, scenarios};
 use heddle_check::story::recording::Origin;
 use heddle_check::{CheckError, Control, Goal, Limit, Remark, Report, Settings, Violation, check, goals};
-use heddle_model::{Model, ModelSource};
+use heddle_model::{Model, ModelSource, PropertyKind};
 use heddle_promela::Program;
 use heddle_promela::syntax::{Diagnostic, harmless};
 
@@ -41,7 +41,14 @@ pub fn run(
         summary::claim_in_force(program.model(), index, output);
     }
     output.flush();
-    let goals: Vec<Goal> = property.into_iter().chain([Goal::Safety]).collect();
+    // A `never` claim counts the processes' accept labels, but a formula does not.
+    let is_formula =
+        |index: usize| matches!(program.model().properties[index].kind, PropertyKind::Formula { .. });
+    let accepts = flags.acceptance
+        && program.model().marks().accepting
+        && matches!(property, Some(Goal::Stated(index)) if is_formula(index));
+    let goals: Vec<Goal> =
+        property.into_iter().chain(accepts.then_some(Goal::Acceptance)).chain([Goal::Safety]).collect();
     let mut errors = Errors { bundle, flags, output, previous: String::new(), unsaved: None };
     let tally =
         search(&mut program, &goals, &settings, &control, host, &mut errors).map_err(
@@ -113,6 +120,7 @@ fn settings(flags: &Pan, property: Option<Goal>, start: Instant) -> Settings {
         fair: flags.fair,
         deadlocks: !flags.ignores_deadlocks && matches!(property, None | Some(Goal::Acceptance)),
         assertions: !flags.ignores_assertions,
+        assertions_under_claims: true,
         ..machine
     }
 }

@@ -27,7 +27,7 @@ pub struct Thresholds {
     pub first_dive: u32,
     /// When the graph is first searched for its shape.
     pub first_look: u32,
-    /// After dives have settled every question, this many more small states may yield shorter runs.
+    /// After a dive's find, this many more small states may yield shorter runs.
     pub grace: u32,
 }
 
@@ -97,6 +97,11 @@ impl<'a> Context<'a> {
     pub fn is_fair(&self) -> bool {
         self.job.settings.fair
             && matches!(self.job.shape, Some(Shape::AcceptingCycle | Shape::NonProgressCycle))
+    }
+
+    /// Whether a run that stops counts as staying in its last state for ever.
+    pub fn repeats_last_state(&self) -> bool {
+        self.job.model.claim.is_some() || self.job.shape == Some(Shape::AcceptingCycle)
     }
 
     /// Whether native code is still to come.

@@ -143,7 +143,7 @@ impl<'a> Expander<'a> {
         };
         Self {
             runner,
-            seeks_deadlock: context.job.deadlock.is_some(),
+            seeks_deadlock: context.job.deadlocks,
             reducer: Reducer::new(context),
             expand: code.entries.expand,
             claim: Claim::new(context),
@@ -165,7 +165,10 @@ impl<'a> Expander<'a> {
     #[inline(always)]
     pub fn expand(&mut self, state: &[u64], records: &mut Records) -> Result<(), Limit> {
         if self.claim.is_none() {
-            self.move_system(state, records).map(|_| ())
+            if !self.move_system(state, records)? && self.runner.context.repeats_last_state() {
+                records.push(Header::with_label(0, Parties::NOBODY), state);
+            }
+            Ok(())
         } else {
             self.move_both(state, records)
         }

@@ -15,7 +15,6 @@ pub enum Event {
 }
 
 pub struct Find {
-    pub question: usize,
     pub event: Event,
     pub place: Place,
     /// Empty unless the find is a cycle.
@@ -62,30 +61,32 @@ impl<'a> Findings<'a> {
         dive: Option<usize>,
         place: impl FnOnce() -> Place,
     ) -> Option<&mut Find> {
-        let question = match event {
+        let is_wanted = match event {
             Event::Fault(fault) if self.job.model.faults[fault].kind == FaultKind::Outgrown => {
                 self.outgrown.get_or_insert(fault);
-                return None;
+                false
             }
-            Event::Fault(fault) => self.job.faults[fault.index()]?,
-            Event::Deadlock => self.job.deadlock?,
-            Event::EndlessAtomic | Event::Shape => 0,
+            Event::Fault(fault) => self.job.faults[fault.index()],
+            Event::Deadlock => self.job.deadlocks,
+            Event::EndlessAtomic => self.job.endless_atomics,
+            Event::Shape => true,
         };
-        let covers = |find: &Find| {
-            find.question == question && (!self.job.settings.keep_going || self.alike(find.event, event))
-        };
+        if !is_wanted {
+            return None;
+        }
+        let covers = |find: &Find| !self.job.settings.keep_going || self.alike(find.event, event);
         match self.finds.iter().position(covers) {
             Some(known) if self.finds[known].dive().is_none_or(|depth| Some(depth) <= dive) => return None,
             Some(known) => _ = self.finds.remove(known),
             None => {}
         }
-        self.finds.push(Find { question, event, place: place(), cycle: Vec::new() });
+        self.finds.push(Find { event, place: place(), cycle: Vec::new() });
         self.finds.last_mut()
     }
 
-    /// Whether every question is settled, if only by a dive.
+    /// Whether enough has been found, if only by a dive.
     pub fn is_covered(&self) -> bool {
-        !self.job.settings.keep_going && self.finds.len() >= self.job.questions.max(1)
+        !self.job.settings.keep_going && !self.finds.is_empty()
     }
 
     pub fn deepest_dive(&self) -> Option<usize> {

@@ -13,7 +13,7 @@ pub struct Lens {
     accepting: Option<Vec<Places>>,
 }
 
-/// Some of one process's locations.
+/// Some of one process's locations, or of a marked variable's values.
 struct Places {
     field: Field,
     members: Vec<bool>,
@@ -46,8 +46,13 @@ impl Lens {
         let marked = |(id, process): (_, &Process), mark: fn(Marks) -> bool| {
             places(id, process.locations.iter().map(|location| mark(location.marks)).collect())
         };
-        let in_system =
-            |mark| job.model.system().filter_map(|process| marked(process, mark)).collect::<Vec<_>>();
+        let in_system = |mark: fn(Marks) -> bool| {
+            let values = job.model.marked.iter().map(|(variable, marks)| Places {
+                field: job.layout.element(*variable, 0),
+                members: marks.iter().copied().map(mark).collect(),
+            });
+            job.model.system().filter_map(|process| marked(process, mark)).chain(values).collect::<Vec<_>>()
+        };
         match shape {
             Shape::Trap(_) => Self { barred: Vec::new(), accepting: Some(Vec::new()) },
             Shape::NonProgressCycle => Self { barred: in_system(|marks| marks.progress), accepting: None },

@@ -76,7 +76,7 @@ fn search_in<'a>(context: &'a Context<'a>) -> Outcome {
         for traced in tracer::trace_all(context, std::mem::take(&mut lock(&findings).finds), path_to) {
             match traced {
                 Ok(find) => outcome.finds.push(find),
-                // A find is lost, so its question must not look as if it had passed.
+                // A find is lost, so the search must not look as if it had passed.
                 Err(limit) => outcome.end = limit.into(),
             }
         }
@@ -103,13 +103,11 @@ fn set_up<'a>(context: &'a Context<'a>, findings: &mut Findings) -> Result<Optio
 pub struct Job<'a> {
     pub model: &'a Model,
     pub layout: &'a Layout,
-    /// For each fault, the question that it settles, or none if it is passed over. The search ends
-    /// once every question is settled. A fault of kind `Outgrown` always ends it.
-    pub faults: Vec<Option<usize>>,
-    /// The question that a deadlock settles.
-    pub deadlock: Option<usize>,
-    /// An endless atomic sequence settles question 0, and so does what `shape` looks for.
-    pub questions: usize,
+    /// For each fault, whether it is wanted or passed over. Unless it is to keep going, the search
+    /// ends at the first thing that is wanted. A fault of kind `Outgrown` always ends it.
+    pub faults: Vec<bool>,
+    pub deadlocks: bool,
+    pub endless_atomics: bool,
     pub shape: Option<Shape>,
     pub reduction: Option<Reduction<'a>>,
     pub settings: &'a Settings,
@@ -137,8 +135,7 @@ pub struct Outcome {
     /// Every state within this many steps of the start was expanded.
     pub depth: u64,
     pub peak_bytes: u64,
-    /// Each with the question that it settles.
-    pub finds: Vec<(usize, Run)>,
+    pub finds: Vec<Run>,
     /// For each step, whether a transition that begins with it was taken.
     pub taken: Vec<bool>,
 }
@@ -146,7 +143,7 @@ pub struct Outcome {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum End {
     Complete,
-    /// Stopped early, with every question settled.
+    /// Stopped early, at a find.
     Settled,
     Limit(Limit),
     Outgrown(FaultId),

@@ -23,13 +23,13 @@ pub fn trace_all<'a>(
     context: &'a Context<'a>,
     finds: Vec<Find>,
     path_to: impl Fn(u32) -> Result<Vec<Vec<u64>>, Limit>,
-) -> Vec<Result<(usize, Run), Limit>> {
+) -> Vec<Result<Run, Limit>> {
     if finds.is_empty() {
         return Vec::new();
     }
     let code = stepwise_code(context);
     let mut tracer = Tracer::new(context, &code);
-    let trace = |Find { question, event, place, mut cycle }| {
+    let trace = |Find { event, place, mut cycle }| {
         let path = match place {
             Place::Setup => Vec::new(),
             Place::Stored(id) => path_to(id)?,
@@ -44,7 +44,7 @@ pub fn trace_all<'a>(
             }
         };
         let (ending, choices) = (tracer.trace(&path, event, &cycle), std::mem::take(&mut tracer.choices));
-        Ok((question, Run { choices, ending: ending? }))
+        Ok(Run { choices, ending: ending? })
     };
     finds.into_iter().map(trace).collect()
 }
@@ -204,7 +204,9 @@ impl<'a, 'b> Tracer<'a, 'b> {
             };
             let stopped = moves.is_empty() && node.turn == Turn::System;
             let arrived = match goal {
-                Goal::State(next, _) => stopped && model.claim.is_some() && state == next && !node.owed,
+                Goal::State(next, _) => {
+                    stopped && context.repeats_last_state() && state == next && !node.owed
+                }
                 Goal::Event(Event::Fault(fault)) => self.stepper.stray_faults.contains(&fault),
                 Goal::Event(event) => event == Event::Deadlock && stopped && !context.is_valid_end(state),
             };

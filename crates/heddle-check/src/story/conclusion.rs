@@ -63,10 +63,10 @@ impl Walk<'_> {
         let last_of_claim = self.choices.iter().rev().find(|choice| self.is_claims(**choice));
         let claim =
             last_of_claim.filter(|_| in_property).map(|choice| (**narrator.site(choice.step)).clone());
-        let shown = value.map_or_else(|| "a value".to_owned(), |value| value.to_string());
+        let shown = value.map_or_else(String::new, |value| format!("{value} "));
         Conclusion::Fault(Box::new(Failure {
             kind: fault.kind,
-            message: fault.message.replacen("{}", &shown, usize::from(fault.kind == FaultKind::Runtime)),
+            message: fault.message.replacen("{} ", &shown, usize::from(fault.kind == FaultKind::Runtime)),
             site: model.sites[fault.site].clone(),
             process: process.filter(|_| !in_property).map(|process| narrator.actor(state, process)),
             in_property,

@@ -23,6 +23,23 @@ impl<'a> Cursor<'a> {
         Self { stepper: Stepper::new(narrator.model, &narrator.code), position, abandoned: false }
     }
 
+    /// Stands at the initial state.
+    pub(super) fn started(narrator: &'a Narrator) -> Self {
+        let mut cursor = Self::new(narrator);
+        let setup = cursor.setup();
+        cursor.advance(setup);
+        cursor
+    }
+
+    /// Makes a choice, and says which faults struck in it.
+    pub(super) fn make(&mut self, choice: Choice) -> Result<Vec<FaultId>, ReplayError> {
+        let (mut moves, index) = self.find(choice, 0)?;
+        let taken = moves.swap_remove(index);
+        let faults = taken.faults.iter().map(|(fault, _)| *fault).collect();
+        self.advance(taken);
+        Ok(faults)
+    }
+
     pub(super) fn setup(&mut self) -> Move {
         self.stepper.setup()
     }

@@ -1,4 +1,4 @@
-//! Drops the steps that a reduction took early and that play no part in a fault.
+//! Takes out of a run what only the reductions and the fusing of steps put there.
 
 use heddle_model::{FaultId, FaultKind, ProcessId};
 
@@ -8,17 +8,74 @@ use crate::{Choice, Ending, Run};
 
 /// How many choices may be replayed in all, to find out which are needed.
 const EFFORT: usize = 1 << 16;
+const MOST_ROUNDS: usize = 2;
 
 impl Narrator<'_> {
-    /// Takes from each process as many of its last steps as the fault can do without. A run with a
-    /// claim stays as it is, since the claim's steps go with the others'.
     pub fn trim(&self, run: &Run) -> Run {
-        let (Ending::Fault(fault), None) = (run.ending, self.model.claim) else { return run.clone() };
+        match run.ending {
+            Ending::Fault(fault) => {
+                let choices = &run.choices[..self.first_strike(&run.choices, fault)];
+                // A claim's steps go with the others', so none can be dropped.
+                let choices = if self.model.claim.is_some() {
+                    choices.to_vec()
+                } else {
+                    self.drop_idle(choices, fault)
+                };
+                Run { choices, ending: run.ending }
+            }
+            Ending::Cycle(start) => self.close(run, start, Ending::Cycle),
+            Ending::EndlessAtomic(start) => self.close(run, start, Ending::EndlessAtomic),
+            Ending::Deadlock | Ending::Trap => run.clone(),
+        }
+    }
+
+    /// How many choices it takes for the fault to strike in one. A fused step may go on past that.
+    fn first_strike(&self, choices: &[Choice], fault: FaultId) -> usize {
+        let mut cursor = Cursor::started(self);
+        let first = choices
+            .iter()
+            .position(|choice| cursor.make(*choice).is_ok_and(|faults| faults.contains(&fault)));
+        first.map_or(choices.len(), |position| position + 1)
+    }
+
+    /// Repeats the cycle's shortest period just until every variable, sliced away or not, is as it
+    /// was. If that does not happen soon, the run stays as it is.
+    fn close(&self, run: &Run, mut start: usize, ending: fn(usize) -> Ending) -> Run {
+        let cycle = &run.choices[start..];
+        let repeats = |period: &usize| {
+            cycle.len().is_multiple_of(*period) && cycle[*period..] == cycle[..cycle.len() - period]
+        };
+        let Some(period) = (1..=cycle.len()).find(repeats) else { return run.clone() };
+        let mut cursor = Cursor::started(self);
+        // Inside an atomic sequence the cycle may begin after any pass but the one that enters it.
+        let is_atomic = matches!(run.ending, Ending::EndlessAtomic(_));
+        let passes =
+            run.choices[..start].rchunks(period).take_while(|pass| is_atomic && **pass == cycle[..period]);
+        start -= passes.count().saturating_sub(1) * period;
+        let mut choices = run.choices[..start].to_vec();
+        if choices.iter().any(|choice| cursor.make(*choice).is_err()) {
+            return run.clone();
+        }
+        let first = cursor.position.clone();
+        for _ in 0..(cycle.len() / period).max(MOST_ROUNDS) {
+            choices.extend(&cycle[..period]);
+            if cycle[..period].iter().any(|choice| cursor.make(*choice).is_err()) {
+                break;
+            }
+            if cursor.position == first {
+                return Run { choices, ending: ending(start) };
+            }
+        }
+        run.clone()
+    }
+
+    /// Takes from each process as many of its last steps as the fault can do without.
+    fn drop_idle(&self, choices: &[Choice], fault: FaultId) -> Vec<Choice> {
         let movers = |choice: &Choice| {
             let process = |step| mover(self.model, step);
             [process(choice.step), process(choice.partner.unwrap_or(choice.step))]
         };
-        let (mut choices, mut effort) = (run.choices.clone(), EFFORT);
+        let (mut choices, mut effort) = (choices.to_vec(), EFFORT);
         let mut needed = vec![false; self.model.processes.len()];
         // Any other fault belongs to the last step.
         let mut may_drop = matches!(self.model.faults[fault].kind, FaultKind::Watch(_));
@@ -41,20 +98,16 @@ impl Narrator<'_> {
                 }
             }
         }
-        Run { choices, ending: run.ending }
+        choices
     }
 
     /// Whether the choices can be made, and the fault strikes in the last or in the state after it.
     fn strikes(&self, choices: &[Choice], fault: FaultId) -> bool {
-        let mut cursor = Cursor::new(self);
-        let mut taken = cursor.setup();
-        for choice in choices {
-            cursor.advance(taken);
-            let Ok((mut moves, index)) = cursor.find(*choice, 0) else { return false };
-            taken = moves.swap_remove(index);
-        }
-        let struck = taken.faults.iter().any(|strike| strike.0 == fault);
-        cursor.advance(taken);
+        let mut cursor = Cursor::started(self);
+        let Ok(last) = choices.iter().try_fold(Vec::new(), |_, choice| cursor.make(*choice)) else {
+            return false;
+        };
+        let struck = last.contains(&fault);
         let in_guard =
             |each: &heddle_model::stepper::Move| each.faults.iter().any(|strike| strike.0 == fault);
         struck || cursor.moves().iter().any(in_guard) || cursor.stray_faults().any(|strike| strike.0 == fault)

@@ -72,7 +72,7 @@ pub struct Arguments {
     hash_compact: bool,
     /// Run N small bitstate searches, each in its own order [N: 32]
     #[arg(long, value_name = "N", num_args = 0..=1, default_missing_value = "32", group = "lossy")]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..), help_heading = LOSSY)]
+    #[arg(require_equals = true, value_parser = clap::value_parser!(u32).range(1..), help_heading = LOSSY)]
     swarm: Option<u32>,
 }
 

@@ -33,7 +33,7 @@ fn a_violation_outweighs_a_limit() {
 
 #[test]
 fn a_lossy_search_finds_bugs_but_never_passes() {
-    for mode in ["--bitstate", "--hash-compact", "--swarm", "--swarm 2 --seed 5"] {
+    for mode in ["--bitstate", "--hash-compact", "--swarm", "--swarm=2 --seed 5"] {
         let line = format!("check m.pml --memory 64M {mode}");
         Folder::new(PING).run(&line).exits(1);
         let folder = Folder::new("byte x; init { do :: x++ :: assert(x < 256) od }");

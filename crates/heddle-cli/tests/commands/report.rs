@@ -100,3 +100,25 @@ fn warnings_go_to_standard_error_and_into_the_json() {
     assert_eq!(run.json()["diagnostics"][0]["severity"], "warning");
     folder.run("check m.pml --progress").complains("no progress label");
 }
+
+#[test]
+fn a_cycle_is_as_long_as_it_takes_to_close() {
+    // The search leaves out both bits, and so sees a cycle of one step.
+    Folder::new(crate::STARVING).run("check m.pml").exits(1).says("Steps 1 to 2 repeat for ever");
+    let endless = "active proctype P() { bit own; atomic { do :: own = 1 - own od } }";
+    let report = Folder::new(endless).run("check m.pml --json").exits(1).json();
+    assert_eq!(report["properties"][0]["violations"][0]["steps"], 3);
+}
+
+#[test]
+fn a_run_ends_at_the_step_that_fails() {
+    let misfit = "chan c = [0] of { bit, bit }; bit x;
+        active proctype P() { c!0, 0 }
+        active proctype Q() { atomic { c?0; x = 1 } }";
+    let report = Folder::new(misfit).run("check m.pml --json").exits(1).json();
+    assert_eq!(report["properties"][0]["violations"][0]["steps"], 1);
+    let busy = "bit x; active proctype P() { byte n; do :: n < 9 -> n++ :: else -> n = 0 od }
+        active proctype Q() { x = 1; x = 0; skip } ltl zero { [] !x }";
+    let report = Folder::new(busy).run("check m.pml --property zero --json").exits(1).json();
+    assert_eq!(report["properties"][0]["violations"][0]["steps"], 1);
+}

@@ -23,7 +23,7 @@ pub struct Footprints {
     /// By process, location and position. A process's gates count as part of each guard.
     pub transitions: Vec<Vec<Vec<Footprint>>>,
     pub setup: Footprint,
-    /// What the watch and the claim in force read.
+    /// What the watch and the claim in force read, and what carries marks.
     pub observed: FxHashSet<usize>,
 }
 
@@ -51,7 +51,9 @@ impl Footprints {
         let transitions: Vec<Vec<Vec<Footprint>>> = model.processes.iter().map(of_process).collect();
         let (setup, watch) = (walker.walk([], &model.setup), walker.walk([], &model.watch));
         let claim = model.claim.into_iter().flat_map(|claim| transitions[claim.index()].iter().flatten());
-        let observed = claim.chain([&watch]).flat_map(|footprint| &footprint.reads).copied().collect();
+        let marked = model.marked.iter().flat_map(|(variable, _)| cells.of_variable(*variable));
+        let observed =
+            claim.chain([&watch]).flat_map(|footprint| &footprint.reads).copied().chain(marked).collect();
         Self { cells, transitions, setup, observed }
     }
 

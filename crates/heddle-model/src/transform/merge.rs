@@ -7,6 +7,10 @@ use super::Observer;
 use crate::analysis::{Conflicts, components, spread_truth};
 use crate::{Location, Model, Process, Role, Transition};
 
+/// About how many ways the free choices in one merged step may go. One thread follows them all, and
+/// does so again for each state before them.
+const MOST_WAYS: usize = 256;
+
 pub fn merge_private_steps(model: &mut Model, observer: Observer) {
     let conflicts = Conflicts::new(model, observer);
     let private: Vec<_> = model.system().map(|(id, _)| (id, conflicts.private(id))).collect();
@@ -40,10 +44,18 @@ fn merge(process: &mut Process, private: Vec<bool>, observer: Observer) {
         }
     }
     spread_truth(&mut unfit, exclusive.iter().map(|&(source, target)| (target, source)));
-    let moves: Vec<bool> =
-        process.locations.iter().map(|location| !location.transitions.is_empty()).collect();
+    let mut ways = 1usize;
+    let mut continues = |location: &Location| {
+        let free =
+            location.transitions.iter().filter(|step| step.is_unguarded() && step.yields_from.is_none());
+        let free = free.count().max(1);
+        let fits = ways * free <= MOST_WAYS;
+        ways = if fits { ways * free } else { free };
+        (fits || free == 1) && !location.transitions.is_empty()
+    };
+    let continues: Vec<bool> = process.locations.iter().map(&mut continues).collect();
     let may_merge = |step: &Transition| {
-        !unfit[step.target.index()] && moves[step.target.index()] && !matches!(step.role, Role::Offer(_))
+        !unfit[step.target.index()] && continues[step.target.index()] && !matches!(step.role, Role::Offer(_))
     };
     // No new cycle may become exclusive, or the others would never move. Every cycle has an edge
     // that leads to no later location, so it is enough to leave those out, unless one is exclusive.

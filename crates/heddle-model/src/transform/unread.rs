@@ -45,6 +45,7 @@ pub fn drop_unread(model: &mut Model, eligible: impl Fn(&Variable) -> bool) {
             influence.waiting.push(index);
         }
     }
+    influence.waiting.extend(model.marked.iter().map(|(variable, _)| variable.index()));
     influence.statements(&model.setup);
     influence.statements(&model.watch);
     model.routines.iter().for_each(|routine| influence.statements(routine));

@@ -54,7 +54,7 @@ impl Lowerer<'_> {
             }
             ExpressionKind::Query(query, channel) => self.query(*query, channel)?,
             ExpressionKind::Poll(receive) => self.poll(receive)?,
-            ExpressionKind::Timeout => Expr::Timeout,
+            ExpressionKind::Timeout => self.timeout(),
             ExpressionKind::NonProgress => self.makes_no_progress(),
             ExpressionKind::Enabled(pid) => self
                 .expression(pid)

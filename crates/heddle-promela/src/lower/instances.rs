@@ -230,6 +230,19 @@ impl<'a> Lowerer<'a> {
         )
     }
 
+    /// A property takes no second turn when nothing can move, so it has to ask each process.
+    pub(super) fn timeout(&mut self) -> Expr {
+        if self.here.process.is_some_and(|own| self.instance(own).template.role != Role::Claim) {
+            return Expr::Timeout;
+        }
+        if self.channels.has_rendezvous() {
+            let message = "a property cannot ask for `timeout` in a model with a rendezvous channel";
+            return Expr::FALSE.after(self.abort(message, Expr::FALSE));
+        }
+        let processes: Vec<_> = self.processes().map(|(process, _)| process).collect();
+        !Expr::any(processes.into_iter().map(|process| self.is_enabled(process)))
+    }
+
     pub(super) fn is_preempted(&mut self, process: ProcessId) -> Expr {
         let others: Vec<_> =
             self.processes().map(|(other, _)| other).filter(|&other| other != process).collect();

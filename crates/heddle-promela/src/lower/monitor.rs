@@ -1,6 +1,6 @@
 //! `trace` and `notrace` blocks: automata that follow the operations on some channels.
 
-use heddle_model::{Expr, FaultKind, Place, Statement, Storage, VariableId, Width};
+use heddle_model::{Expr, FaultKind, Marks, Place, Statement, Storage, VariableId, Width};
 
 use super::Lowerer;
 use super::channel_operations::{Pattern, matches};
@@ -69,6 +69,8 @@ impl Lowerer<'_> {
         let position =
             self.internal("trace", None, 1, Width::holding(flow.points.len() as u32), Storage::State);
         self.model().setup.push(Place::scalar(position).store(1));
+        let marks = std::iter::once(Marks::default()).chain(flow.points.iter().map(|point| point.marks));
+        self.model().marked = Some((position, marks.collect()));
         self.monitor = Some(Monitor { position, is_negated: template.role == Role::NoTrace, events });
         Ok(())
     }

@@ -70,9 +70,9 @@ pub fn scenarios<S: ModelSource>(
             reduction: None,
             model: &model,
             layout: &Layout::new(&model, &Ranges::inferred(&model)),
-            faults: model.faults.iter().map(|fault| counts(fault.kind).then_some(0)).collect(),
-            deadlock: settings.deadlocks.then_some(0),
-            questions: 1,
+            faults: model.faults.iter().map(|fault| counts(fault.kind)).collect(),
+            deadlocks: settings.deadlocks,
+            endless_atomics: true,
             shape: None,
             settings,
             control,
@@ -166,7 +166,7 @@ impl List {
 fn counts(job: &Job, fault: FaultId) -> Result<bool, End> {
     match job.model.faults[fault].kind {
         FaultKind::Outgrown => Err(End::Outgrown(fault)),
-        _ => Ok(job.faults[fault.index()].is_some()),
+        _ => Ok(job.faults[fault.index()]),
     }
 }
 

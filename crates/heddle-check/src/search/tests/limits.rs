@@ -17,7 +17,7 @@ fn counters(size: u32, more: &str) -> Subject {
 }
 
 fn endings(outcome: &Outcome) -> Vec<Ending> {
-    outcome.finds.iter().map(|(_, run)| run.ending).collect()
+    outcome.finds.iter().map(|run| run.ending).collect()
 }
 
 #[test]

@@ -48,15 +48,15 @@ impl Subject {
 
     /// With a shape, faults and deadlocks are passed over.
     fn search(&self, way: &Way) -> Outcome {
-        let (control, question) = (Control::default(), way.shape.is_none().then_some(0));
+        let (control, wanted) = (Control::default(), way.shape.is_none());
         control.interrupted.store(way.interrupted, Ordering::Relaxed);
         let job = Job {
             model: &self.model,
             layout: &self.layout,
-            faults: vec![question; self.model.faults.len()],
-            deadlock: question,
+            faults: vec![wanted; self.model.faults.len()],
+            deadlocks: wanted,
             reduction: None,
-            questions: 1,
+            endless_atomics: true,
             shape: way.shape,
             settings: &way.settings,
             control: &control,
@@ -71,9 +71,7 @@ impl Subject {
     }
 
     fn stories(&self, outcome: &Outcome) -> Vec<Story> {
-        let tell = |(_, run): &(usize, Run)| {
-            replay(&self.written, run).unwrap_or_else(|error| panic!("{error}: {run:?}"))
-        };
+        let tell = |run: &Run| replay(&self.written, run).unwrap_or_else(|error| panic!("{error}: {run:?}"));
         outcome.finds.iter().map(tell).collect()
     }
 }

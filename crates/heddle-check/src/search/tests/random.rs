@@ -75,7 +75,7 @@ fn agrees_on_safety(subject: &Subject, space: &Space) {
     let outcomes = [subject.search(&thorough), subject.search(&thorough.fast())];
     for outcome in &outcomes {
         assert_eq!((outcome.end, outcome.states), (End::Complete, space.states.len() as u64));
-        let found: BTreeSet<String> = outcome.finds.iter().map(|(_, run)| name(run.ending)).collect();
+        let found: BTreeSet<String> = outcome.finds.iter().map(|run| name(run.ending)).collect();
         assert_eq!((&found, outcome.finds.len()), (&expected, expected.len()));
         subject.stories(outcome);
     }
@@ -85,7 +85,7 @@ fn agrees_on_safety(subject: &Subject, space: &Space) {
 
     let outcome = subject.search(&Way { native: false, ..Way::default().fast() });
     assert_eq!(subject.stories(&outcome).len(), expected.len().min(1));
-    assert!(outcome.finds.iter().all(|(_, run)| expected.contains(&name(run.ending))));
+    assert!(outcome.finds.iter().all(|run| expected.contains(&name(run.ending))));
 }
 
 fn agrees_on_shape(subject: &Subject, shape: Shape, fair: bool, expected: bool) {

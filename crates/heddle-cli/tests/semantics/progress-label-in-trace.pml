@@ -1,0 +1,4 @@
+/* A progress label counts in a trace block as it does in a process. */
+chan c = [1] of { bit };
+active proctype P() { do :: c!0; c?0 od }
+trace { progress: do :: c!0 od }
