@@ -263,3 +263,11 @@ fn a_refused_model_leaves_no_stale_verifier() {
     folder.run("spin -a m.pml").exits(2).complains("m.pml:1:8");
     assert!(!folder.path("pan.c").exists());
 }
+
+#[test]
+fn a_claim_hides_no_error_that_spin_finds_beside_it() {
+    let accepting = "bit x; active proctype P() { accept: do :: x = 1 - x od } ltl small { [] (x < 2) }";
+    Folder::new(accepting).run("spin -run -a m.pml").says("acceptance cycle").says("errors: 1");
+    let assigning = "bit x; active proctype P() { end: x -> assert(false) } never { x = 1; do :: true od }";
+    Folder::new(assigning).run("spin -run m.pml").says("assertion violated").says("errors: 1");
+}
