@@ -10,6 +10,7 @@ use crate::status::Problem;
 use crate::terminal;
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Arguments {
     /// A Promela file
     pub model: PathBuf,

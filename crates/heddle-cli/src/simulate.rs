@@ -21,6 +21,7 @@ const MOST_STEPS: i64 = 10_000_000;
 const KEYS: &str = "a number takes that step, Enter a random one; v shows the variables; q quits";
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Arguments {
     #[command(flatten)]
     input: model::Arguments,

@@ -16,6 +16,7 @@ const SEARCH: &str = "Search";
 const LOSSY: &str = "Lossy searches (they can find a violation, but never pass)";
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Arguments {
     #[command(flatten)]
     pub input: model::Arguments,

@@ -19,6 +19,7 @@ use crate::view::{Places, STRONG, chart, plain, state, styled};
 const KEYS: &str = "Enter takes a step; b goes back; a number goes to that step; v shows the variables; c draws the chart; q quits";
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Arguments {
     /// A trace file, such as one in heddle-out/
     trace: PathBuf,
