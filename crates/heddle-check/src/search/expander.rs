@@ -16,6 +16,9 @@ use crate::Limit;
 /// After this many resumptions beyond one for each move, a state's atomic sequences may be going
 /// round in circles or meeting again and again, so they are followed with more care.
 const HASTY_STEPS: usize = 96;
+/// So they are as soon as the record of this resumption comes up again. One resumption may be
+/// thousands of passes of a loop.
+const MARKED_STEP: usize = 4;
 
 pub struct Expander<'a> {
     pub runner: Runner<'a>,
@@ -27,6 +30,7 @@ pub struct Expander<'a> {
     tangle: Tangle<'a>,
     /// The pending record that is being resumed.
     current: Vec<u64>,
+    marked: Vec<u64>,
 }
 
 struct Claim {
@@ -149,6 +153,7 @@ impl<'a> Expander<'a> {
             claim: Claim::new(context),
             tangle: Tangle::new(context),
             current: vec![0; code.state_words + 1],
+            marked: vec![0; code.state_words + 1],
         }
     }
 
@@ -339,20 +344,23 @@ impl<'a> Expander<'a> {
     /// to, and turns faults into events. Says whether that took the tangle.
     fn settle(&mut self, records: &mut Records, start: usize) -> Result<bool, Limit> {
         let stride = records.stride();
-        let (mut at, mut steps, mut tangled) =
-            (start, HASTY_STEPS + self.runner.context.code().most_records, false);
+        let (mut at, mut steps, mut tangled) = (start, 0, false);
+        let most = HASTY_STEPS + self.runner.context.code().most_records;
         while at < records.used {
             if Header::is_finished(records.words[at]) {
                 at += stride;
-            } else if steps == 0 {
+            } else if steps == most || steps >= MARKED_STEP && records.words[at..at + stride] == self.marked {
                 self.tangle.unravel(&mut self.runner, records, at)?;
                 tangled = true;
                 break;
             } else {
-                steps -= 1;
+                steps += 1;
                 self.current.copy_from_slice(&records.words[at..at + stride]);
                 records.swap_remove(at);
                 self.runner.resume(&self.current, records);
+                if steps == MARKED_STEP {
+                    std::mem::swap(&mut self.current, &mut self.marked);
+                }
             }
         }
         let Runner { frame, events, .. } = &mut self.runner;
