@@ -468,7 +468,12 @@ impl<'a> Builder<'a> {
         } else {
             self.around.escape = Some(index);
         }
-        let body = self.sequence(vec![body], span);
+        let is_braced = matches!(body.kind, StatementKind::Block(_)) && body.labels.is_empty();
+        let mut body = self.sequence(vec![body], span);
+        // These braces are no block, so a loop that opens them has no second location in front of it.
+        if let (true, Kind::Block(first)) = (is_braced, &self.elements.all[body.first].kind) {
+            body.first = *first;
+        }
         self.around.escape = outer;
         let escape = self.sequence(vec![escape], span);
         self.elements.escapes[index].first = escape.first;
