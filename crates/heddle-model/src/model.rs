@@ -367,6 +367,13 @@ impl Process {
         self.locations.iter().flat_map(|location| &location.transitions)
     }
 
+    /// Each transition as its source, its target and itself.
+    pub(crate) fn edges(&self) -> impl Iterator<Item = (usize, usize, &Transition)> {
+        self.locations.iter().enumerate().flat_map(|(at, location)| {
+            location.transitions.iter().map(move |each| (at, each.target.index(), each))
+        })
+    }
+
     /// Whether the process may be found at each location in a stored state.
     pub fn resting_places(&self) -> Vec<bool> {
         let gated = self.is_gated();

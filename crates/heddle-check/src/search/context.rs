@@ -109,6 +109,13 @@ impl<'a> Context<'a> {
         self.job.compiler.is_some() && self.compilation.result.get().is_none()
     }
 
+    /// Starts the compiler if it is time, and waits for it unless the search must stop.
+    pub fn wait_for_compiler(&self) {
+        while self.poll().is_ok() && self.awaits_compiler() {
+            std::thread::sleep(Duration::from_micros(200));
+        }
+    }
+
     /// Says whether the search must stop, and starts the compiler when it is time.
     pub fn poll(&self) -> Result<(), Limit> {
         if !self.compiler_started.is_completed() && self.started.elapsed() >= self.thresholds.compiler {

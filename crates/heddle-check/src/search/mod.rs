@@ -38,8 +38,8 @@ use findings::{Findings, Place};
 
 pub fn search(job: &Job) -> Outcome {
     let context = Context::new(job, if job.settings.eager { Thresholds::EAGER } else { Thresholds::USUAL });
-    while job.settings.eager && context.poll().is_ok() && context.awaits_compiler() {
-        std::thread::sleep(std::time::Duration::from_micros(200));
+    if job.settings.eager {
+        context.wait_for_compiler();
     }
     let outcome = search_in(&context);
     if context.rambled.load(Ordering::Relaxed) {

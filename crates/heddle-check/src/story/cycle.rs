@@ -69,12 +69,11 @@ impl Walk<'_> {
         self.cursor.settle();
         let mut cursor = Cursor::new(self.narrator);
         cursor.position = self.cursor.position.clone();
-        for (position, choice) in self.choices.iter().enumerate().skip(start) {
+        for choice in self.choices.iter().skip(start) {
             if !self.is_claims(*choice) {
                 visit(&mut cursor);
             }
-            let (mut moves, index) = cursor.find(*choice, position).map_err(|_| ReplayError::OpenCycle)?;
-            cursor.advance(moves.swap_remove(index));
+            cursor.make(*choice).map_err(|_| ReplayError::OpenCycle)?;
         }
         cursor.settle();
         let places = |position: &Position| {

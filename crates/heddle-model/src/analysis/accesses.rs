@@ -2,7 +2,7 @@
 
 use super::{Footprint, Footprints, spread_truth};
 use crate::transform::Observer;
-use crate::{Location, LocationId, Model, ProcessId, Role, Storage, Transition};
+use crate::{Location, LocationId, Model, ProcessId, Role, Transition};
 
 /// A use of a cell, or of a rendezvous channel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -30,12 +30,11 @@ pub struct Deed {
 }
 
 /// By process, location and position. Claims do nothing.
-pub fn deeds(model: &Model, footprints: &Footprints, observer: Observer) -> Vec<Vec<Vec<Deed>>> {
+pub fn deeds(model: &Model, footprints: &Footprints, observer: Observer) -> (Vec<Vec<Vec<Deed>>>, Doers) {
     let cells = &footprints.cells;
     let mut is_state = vec![true; cells.count()];
     for (id, variable) in crate::VariableId::each(&model.variables) {
-        is_state[cells.of_variable(id)]
-            .fill(!matches!(variable.storage, Storage::Scratch | Storage::Constant(_)));
+        is_state[cells.of_variable(id)].fill(variable.in_state());
     }
     let author = Author { model, footprints, is_state };
     let of_process = |(id, process): (ProcessId, &crate::Process)| {
@@ -48,8 +47,12 @@ pub fn deeds(model: &Model, footprints: &Footprints, observer: Observer) -> Vec<
     };
     let mut deeds: Vec<Vec<Vec<Deed>>> = ProcessId::each(&model.processes).map(of_process).collect();
     // One probe can make a step matter to others, and so make another probe of the offer after it.
-    while author.add_probes(&mut deeds, observer) {}
-    deeds
+    loop {
+        let doers = Doers::new(model, footprints, &deeds);
+        if !author.add_probes(&mut deeds, &doers, observer) {
+            return (deeds, doers);
+        }
+    }
 }
 
 struct Author<'a> {
@@ -125,20 +128,18 @@ impl Author<'_> {
     ///
     /// Blocking inside an atomic sequence has none if all that came before is private: that part
     /// can as well be put off until the operation is executable.
-    fn add_probes(&self, deeds: &mut [Vec<Vec<Deed>>], observer: Observer) -> bool {
-        let doers = Doers::new(self.model, self.footprints, deeds);
+    fn add_probes(&self, deeds: &mut [Vec<Vec<Deed>>], doers: &Doers, observer: Observer) -> bool {
         let mut added = false;
         for (id, process) in self.model.system() {
             let deeds = &mut deeds[id.index()];
             let (mut exposed, mut edges) = (vec![observer.fairness; process.locations.len()], Vec::new());
             for (at, location) in process.locations.iter().enumerate() {
-                let is_shared =
-                    |deed: &Deed| deed.visible || doers.threaten(id, deed.fears.iter().chain(&deed.awaits));
+                let is_shared = |deed: &Deed| doers.is_shared(id, deed);
                 let footprints = &self.footprints.transitions[id.index()][at];
                 let everything = observer.branching
                     || footprints.iter().any(|footprint| footprint.reads_timeout)
                     || is_ordered(location) && deeds[at].iter().any(is_shared)
-                    || accepted(location).any(|channel| doers.threaten(id, [&Access::Probe(channel)]));
+                    || accepted(location).any(|channel| doers.others_make(id, &Access::Probe(channel)));
                 for (transition, deed) in
                     location.transitions.iter().zip(&deeds[at]).filter(|(each, _)| each.exclusive)
                 {
@@ -202,7 +203,7 @@ pub fn birth(model: &Model, footprints: &Footprints, child: ProcessId) -> impl I
 pub struct Doers(rustc_hash::FxHashMap<Access, Option<ProcessId>>);
 
 impl Doers {
-    pub fn new(model: &Model, footprints: &Footprints, deeds: &[Vec<Vec<Deed>>]) -> Self {
+    fn new(model: &Model, footprints: &Footprints, deeds: &[Vec<Vec<Deed>>]) -> Self {
         let mut doers = rustc_hash::FxHashMap::default();
         for (id, _) in model.system() {
             let own = deeds[id.index()].iter().flatten().flat_map(|deed| deed.does.iter().copied());
@@ -217,7 +218,8 @@ impl Doers {
         self.0.get(access).is_some_and(|doer| *doer != Some(process))
     }
 
-    pub fn threaten<'a>(&self, process: ProcessId, fears: impl IntoIterator<Item = &'a Access>) -> bool {
-        fears.into_iter().any(|access| self.others_make(process, access))
+    /// Whether the observer or another process has anything to do with this deed of the process.
+    pub fn is_shared(&self, process: ProcessId, deed: &Deed) -> bool {
+        deed.visible || deed.fears.iter().chain(&deed.awaits).any(|access| self.others_make(process, access))
     }
 }

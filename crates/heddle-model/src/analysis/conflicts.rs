@@ -6,7 +6,7 @@ use super::accesses::{Access, Deed, Doers, accepted, birth, deeds};
 use super::{Footprints, components, spread, spread_truth};
 use crate::stubborn::{Mask, Outlook, Wait};
 use crate::transform::Observer;
-use crate::{LocationId, Model, Process, ProcessId, Role, Transition};
+use crate::{LocationId, Model, Process, ProcessId, Role};
 
 pub struct Conflicts<'a> {
     model: &'a Model,
@@ -15,17 +15,11 @@ pub struct Conflicts<'a> {
     doers: Doers,
 }
 
-/// Each transition as its source, its target and itself.
-fn edges(process: &Process) -> impl Iterator<Item = (usize, usize, &Transition)> {
-    let locations = process.locations.iter().enumerate();
-    locations.flat_map(|(at, location)| {
-        location.transitions.iter().map(move |each| (at, each.target.index(), each))
-    })
-}
+type Masker<'a> = &'a dyn Fn(&mut dyn Iterator<Item = Access>) -> Mask;
 
 /// Each exclusive transition, against its direction.
 fn continuations(process: &Process) -> impl Iterator<Item = (usize, usize)> {
-    edges(process).filter(|edge| edge.2.exclusive).map(|(source, target, _)| (target, source))
+    process.edges().filter(|edge| edge.2.exclusive).map(|(source, target, _)| (target, source))
 }
 
 fn spread_masks(masks: &mut [Mask], edges: impl IntoIterator<Item = (usize, usize)>) {
@@ -37,15 +31,14 @@ impl<'a> Conflicts<'a> {
     /// The model must not have been fused, and must not ask who is enabled.
     pub fn new(model: &'a Model, observer: Observer) -> Self {
         let footprints = Footprints::new(model);
-        let deeds = deeds(model, &footprints, observer);
-        Self { model, doers: Doers::new(model, &footprints, &deeds), footprints, deeds }
+        let (deeds, doers) = deeds(model, &footprints, observer);
+        Self { model, footprints, deeds, doers }
     }
 
     /// For each location, whether every step from it, to the end of any atomic sequence, is
     /// invisible and independent of all that other processes ever do.
     pub fn private(&self, id: ProcessId) -> Vec<bool> {
-        let is_shared =
-            |deed: &Deed| deed.visible || self.doers.threaten(id, deed.fears.iter().chain(&deed.awaits));
+        let is_shared = |deed: &Deed| self.doers.is_shared(id, deed);
         let mut shared: Vec<bool> =
             self.deeds[id.index()].iter().map(|deeds| deeds.iter().any(is_shared)).collect();
         spread_truth(&mut shared, continuations(&self.model.processes[id]));
@@ -59,39 +52,57 @@ impl<'a> Conflicts<'a> {
             Mask::of(accesses.filter_map(|access| bits.get(&access).copied()))
         };
         let relayed = self.relayed();
-        let outlooks = ProcessId::each(&self.model.processes).zip(self.futures(&mask)).map(|((id, process), futures)| {
-            let feared = |accesses: &[Access]| mask(&mut accesses.iter().copied().filter(|access| self.doers.others_make(id, access)));
-            let mut outlooks: Vec<Outlook> = futures.into_iter().map(|future| Outlook { future, ..Outlook::default() }).collect();
-            // A step goes on through exclusive transitions, and may come back to one who made an offer.
-            let mut onward: Vec<(usize, usize)> = continuations(process).collect();
-            onward.extend(edges(process).filter_map(|(source, target, transition)| {
+        let futures = (0..).map(ProcessId).zip(self.futures(&mask));
+        futures.map(|(id, futures)| self.outlooks_of(id, futures, &mask, &relayed)).collect()
+    }
+
+    fn outlooks_of(
+        &self,
+        id: ProcessId,
+        futures: Vec<Mask>,
+        mask: Masker,
+        relayed: &FxHashSet<u32>,
+    ) -> Vec<Outlook> {
+        let process = &self.model.processes[id];
+        let feared = |accesses: &[Access]| {
+            mask(&mut accesses.iter().copied().filter(|access| self.doers.others_make(id, access)))
+        };
+        let mut outlooks: Vec<Outlook> =
+            futures.into_iter().map(|future| Outlook { future, ..Outlook::default() }).collect();
+        // A step goes on through exclusive transitions, and may come back to one who made an offer.
+        let mut onward: Vec<(usize, usize)> = continuations(process).collect();
+        onward.extend(process.edges().filter_map(|(source, target, transition)| {
                 let relays = matches!(&transition.role, Role::Offer(channels) if channels.clone().any(|channel| relayed.contains(&channel)));
                 (relays && accepted(&process.locations[target]).next().is_some()).then_some((target, source))
             }));
-            let (mut all, mut visible) = (vec![Mask::default(); outlooks.len()], vec![false; outlooks.len()]);
-            for (at, location) in process.locations.iter().enumerate() {
-                let footprints = &self.footprints.transitions[id.index()][at];
-                for ((transition, deed), footprint) in location.transitions.iter().zip(&self.deeds[id.index()][at]).zip(footprints) {
-                    let (fears, awaits, outlook) = (feared(&deed.fears), feared(&deed.awaits), &mut outlooks[at]);
-                    all[at] = all[at] | fears | awaits;
-                    let wait = Wait::new(transition, awaits).filter(|_| awaits != Mask::default());
-                    outlook.fears = outlook.fears | fears | if wait.is_some() { Mask::default() } else { awaits };
-                    outlook.waits.extend(wait.filter(|wait| !outlook.waits.contains(wait)));
-                    // A child that accepts at once could take part in the rest of the step.
-                    let joins = |child: &ProcessId| accepted(&self.model.processes[*child].locations[Process::START]).next().is_some();
-                    visible[at] |= deed.visible || transition.exclusive && footprint.starts.iter().any(joins);
-                }
+        let (mut all, mut visible) = (vec![Mask::default(); outlooks.len()], vec![false; outlooks.len()]);
+        for (at, location) in process.locations.iter().enumerate() {
+            let footprints = &self.footprints.transitions[id.index()][at];
+            for ((transition, deed), footprint) in
+                location.transitions.iter().zip(&self.deeds[id.index()][at]).zip(footprints)
+            {
+                let (fears, awaits, outlook) = (feared(&deed.fears), feared(&deed.awaits), &mut outlooks[at]);
+                all[at] = all[at] | fears | awaits;
+                let wait = Wait::new(transition, awaits).filter(|_| awaits != Mask::default());
+                outlook.fears = outlook.fears | fears | if wait.is_some() { Mask::default() } else { awaits };
+                outlook.waits.extend(wait.filter(|wait| !outlook.waits.contains(wait)));
+                // A child that accepts at once could take part in the rest of the step.
+                let joins = |child: &ProcessId| {
+                    accepted(&self.model.processes[*child].locations[Process::START]).next().is_some()
+                };
+                visible[at] |= deed.visible || transition.exclusive && footprint.starts.iter().any(joins);
             }
-            spread_masks(&mut all, onward.iter().copied());
-            spread_truth(&mut visible, onward.iter().copied());
-            onward.into_iter().for_each(|(target, source)| outlooks[source].fears = outlooks[source].fears | all[target]);
-            for ((outlook, visible), location) in outlooks.iter_mut().zip(visible).zip(&process.locations) {
-                outlook.visible = visible;
-                outlook.begins = location.transitions.iter().any(|each| !matches!(each.role, Role::Accept(_)));
-            }
-            outlooks
-        });
-        outlooks.collect()
+        }
+        spread_masks(&mut all, onward.iter().copied());
+        spread_truth(&mut visible, onward.iter().copied());
+        onward
+            .into_iter()
+            .for_each(|(target, source)| outlooks[source].fears = outlooks[source].fears | all[target]);
+        for ((outlook, visible), location) in outlooks.iter_mut().zip(visible).zip(&process.locations) {
+            outlook.visible = visible;
+            outlook.begins = location.transitions.iter().any(|each| !matches!(each.role, Role::Accept(_)));
+        }
+        outlooks
     }
 
     /// Numbers the accesses that another process fears. Those that always lie ahead together share a number.
@@ -109,7 +120,7 @@ impl<'a> Conflicts<'a> {
         for (id, process) in self.model.system() {
             let stages = components(
                 process.locations.len(),
-                edges(process).map(|(source, target, _)| (source, target)),
+                process.edges().map(|(source, target, _)| (source, target)),
             );
             let made = self.deeds[id.index()].iter().zip(&stages).flat_map(|(deeds, &stage)| {
                 deeds.iter().flat_map(|deed| &deed.does).map(move |access| (*access, stage))
@@ -131,7 +142,7 @@ impl<'a> Conflicts<'a> {
     }
 
     /// What each process may do from each location on, by itself or through those that it starts.
-    fn futures(&self, mask: &dyn Fn(&mut dyn Iterator<Item = Access>) -> Mask) -> Vec<Vec<Mask>> {
+    fn futures(&self, mask: Masker) -> Vec<Vec<Mask>> {
         // A node for each location, and in front of those one for each process's whole life.
         let (processes, cells) = (self.model.processes.len(), &self.footprints.cells);
         let first = cells.of_location(ProcessId(0), LocationId::ABSENT);
@@ -140,7 +151,7 @@ impl<'a> Conflicts<'a> {
         for (id, process) in self.model.system().filter(|(_, process)| process.locations.len() > 1) {
             masks[id.index()] = mask(&mut birth(self.model, &self.footprints, id));
             flows.push((node(id, Process::START.index()), id.index()));
-            flows.extend(edges(process).map(|(source, target, _)| (node(id, target), node(id, source))));
+            flows.extend(process.edges().map(|(source, target, _)| (node(id, target), node(id, source))));
             for (at, deeds) in self.deeds[id.index()].iter().enumerate() {
                 masks[node(id, at)] = mask(&mut deeds.iter().flat_map(|deed| deed.does.iter().copied()));
                 let children = self.footprints.transitions[id.index()][at]
@@ -160,11 +171,11 @@ impl<'a> Conflicts<'a> {
         let mut relayed = FxHashSet::default();
         for (_, process) in self.model.system() {
             let mut offers = vec![false; process.locations.len()];
-            edges(process).for_each(|(source, _, transition)| {
+            process.edges().for_each(|(source, _, transition)| {
                 offers[source] |= matches!(transition.role, Role::Offer(_))
             });
             spread_truth(&mut offers, continuations(process));
-            for (_, target, transition) in edges(process) {
+            for (_, target, transition) in process.edges() {
                 match &transition.role {
                     Role::Accept(channels) if transition.exclusive && offers[target] => {
                         relayed.extend(channels.clone())

@@ -18,12 +18,7 @@ pub fn merge_private_steps(model: &mut Model, observer: Observer) {
 }
 
 fn edges(process: &Process, wanted: impl Fn(&Transition) -> bool) -> Vec<(usize, usize)> {
-    let all = process
-        .locations
-        .iter()
-        .enumerate()
-        .flat_map(|(at, each)| each.transitions.iter().map(move |step| (at, step)));
-    all.filter(|(_, step)| wanted(step)).map(|(at, step)| (at, step.target.index())).collect()
+    process.edges().filter(|edge| wanted(edge.2)).map(|(source, target, _)| (source, target)).collect()
 }
 
 fn has_choice(location: &Location) -> bool {

@@ -43,10 +43,8 @@ pub fn adopt(model: &mut Model) -> Vec<bool> {
 
 fn variable_of(node: Node) -> Option<VariableId> {
     match node {
-        Node::Expr(Expr::Load(place)) => Some(place.variable),
-        Node::Statement(Statement::Store(place, _)) => Some(place.variable),
         Node::Statement(Statement::Clear(variable)) => Some(*variable),
-        _ => None,
+        _ => node.place().map(|place| place.variable),
     }
 }
 

@@ -63,8 +63,8 @@ impl Subject {
             compiler: if way.native { Some(&heddle_jit::Cranelift) } else { None },
         };
         let context = Context::new(&job, if way.eager { Thresholds::EAGER } else { Thresholds::USUAL });
-        while way.eager && context.poll().is_ok() && context.awaits_compiler() {
-            std::thread::sleep(Duration::from_micros(200));
+        if way.eager {
+            context.wait_for_compiler();
         }
         assert!(!(way.eager && way.native) || context.native().is_some());
         search_in(&context)
