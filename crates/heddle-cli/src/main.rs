@@ -7,6 +7,7 @@ mod run_json;
 mod simulate;
 mod status;
 mod terminal;
+mod trace;
 mod traces;
 mod view;
 
@@ -20,7 +21,7 @@ use crate::status::{Problem, Status};
 /// Reading a model recurses as deep as its limits allow. Pages that are never touched cost nothing.
 const STACK_BYTES: usize = 512 << 20;
 
-/// A model checker for Promela.
+/// A model checker for Promela, and a causal debugger for any run.
 #[derive(Parser)]
 #[command(name = "heddle", version, after_help = status::HELP)]
 struct Arguments {
@@ -44,6 +45,9 @@ enum Command {
         after_help = "Exit status: 0 the run has no violation, 1 it has one, 2 bad input, 3 inconclusive."
     )]
     Replay(replay::Arguments),
+    /// Explain a run: its order, races, deadlocks, calls and timing
+    #[command(subcommand, after_help = status::HELP)]
+    Trace(Box<trace::Command>),
     /// Take Spin's command line, as this program also does when it is linked as `spin`
     Spin,
 }
@@ -73,6 +77,7 @@ fn run() -> ExitCode {
         Command::Check(arguments) => check::run(&arguments, json),
         Command::Simulate(arguments) => simulate::run(&arguments, json),
         Command::Replay(arguments) => replay::run(&arguments, json),
+        Command::Trace(command) => trace::run(&command, json),
         Command::Spin => Err(Problem::new("`spin` must be the first argument, and has no JSON form")),
     };
     outcome.map_or_else(|problem| problem.report(json), ExitCode::from)

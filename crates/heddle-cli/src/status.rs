@@ -80,6 +80,17 @@ impl From<Diagnostic> for Problem {
     }
 }
 
+impl From<heddle_trace::Error> for Problem {
+    fn from(error: heddle_trace::Error) -> Self {
+        let mut problem = Self::new(error.to_string());
+        let heddle_trace::Place { file, line, column } = error.place;
+        if let Some(line) = line {
+            problem.diagnostics[0]["at"] = format!("{file}:{line}:{}", column.unwrap_or(1)).into();
+        }
+        problem
+    }
+}
+
 /// Shows the help, the version, or what is wrong with the arguments.
 pub fn usage(error: &clap::Error, json: bool) -> ExitCode {
     if !error.use_stderr() {

@@ -51,7 +51,10 @@ pub fn open(name: &TrailName, model: &str) -> Result<(PathBuf, Recording), Probl
     if let Ok([b'-' | b'0'..=b'9', ..]) = file.fill_buf() {
         return Err(unreadable(&"Spin wrote it, and only Spin can replay it; run the search again"));
     }
-    let recording = recording::load(file).map_err(|error| unreadable(&error))?;
+    let recording = recording::load(&path.display().to_string(), file).map_err(|error| {
+        let line = error.place.line.map_or(String::new(), |line| format!("line {line}: "));
+        unreadable(&format!("{line}{}", error.fault))
+    })?;
     Ok((path, recording))
 }
 

@@ -1,131 +1,242 @@
-//! Reads a trace, one event at a time.
+//! Reads Heddle's own format. The file is cut into chunks of whole lines, which all cores parse,
+//! and which join the table in order.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::Read;
+use std::sync::{Condvar, Mutex};
 
-use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::{Event, Fields, VERSION};
+use crate::events::Batch;
+use crate::{Error, Events, Fault, Fields, Place, Record, VERSION};
 
 /// A file with no line ends is no trace, and must not fill the memory.
-const LINE_MEGABYTES: u64 = 64;
+pub(crate) const LINE_BYTES: usize = 64 << 20;
+/// A chunk and what is made of it stay in a core's own cache.
+const CHUNK_BYTES: usize = 256 << 10;
+/// Chunks join the table one at a time, so more threads would only queue.
+const MOST_THREADS: usize = 8;
 
-#[derive(Debug, thiserror::Error)]
-pub enum ReadError {
-    #[error(transparent)]
-    Io(#[from] io::Error),
-    #[error("the file is empty")]
-    Empty,
-    #[error("line {0}: not a Heddle trace, which starts with a line such as {{\"heddle\": 1}}")]
-    NoHeader(u64),
-    #[error("line {line}: this release reads traces of version {VERSION}, not {version}")]
-    Version { line: u64, version: String },
-    #[error("line {0} is longer than the limit of {LINE_MEGABYTES} MB")]
-    LongLine(u64),
-    #[error("line {line}, column {column}: {message}")]
-    Malformed { line: u64, column: usize, message: String },
+/// Takes off a byte order mark, and turns UTF-16 that has one into UTF-8.
+pub fn decoded(input: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
 }
 
-/// Yields the events. A byte order mark, CRLF line ends and empty rows change nothing.
-pub struct Reader<R> {
-    input: BufReader<DecodeReaderBytes<R, Vec<u8>>>,
-    text: Vec<u8>,
+/// How far one file has been read.
+#[derive(Default)]
+pub(crate) struct Progress {
+    lines: u64,
+    has_content: bool,
+    /// A line that broke off: torn if it proves to be the last, and else this error.
+    broken: Option<Error>,
+}
+
+/// What a chunk gave besides its events. Lines count from its start.
+#[derive(Default)]
+struct Parsed {
+    lines: u64,
+    has_content: bool,
+    headers: Vec<Fields>,
+    stop: Option<Stop>,
+}
+
+struct Stop {
     line: u64,
-    origin: Fields,
-    torn: Option<u64>,
+    fault: Result<serde_json::Error, Fault>,
+    /// Nothing but blank lines is before it in the chunk.
+    is_first: bool,
+    /// It looks cut off, and nothing but blank lines is after it.
+    may_be_torn: bool,
 }
 
-impl<R: Read> Reader<R> {
-    /// Reads the first line.
-    pub fn new(input: R) -> Result<Self, ReadError> {
-        let input =
-            BufReader::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input));
-        let mut reader = Self { input, text: Vec::new(), line: 0, origin: Fields::new(), torn: None };
-        if !reader.next_line()? {
-            return Err(ReadError::Empty);
+struct Chunks<R> {
+    input: R,
+    /// The start of a line whose end has not been read.
+    rest: Vec<u8>,
+    taken: usize,
+    is_over: bool,
+}
+
+struct Table<'a> {
+    events: &'a mut Events,
+    progress: &'a mut Progress,
+    joined: usize,
+    error: Option<Error>,
+}
+
+impl Events {
+    /// Adds the events of one file. A last line that breaks off is left out, and noted in `torn`.
+    pub fn read(&mut self, name: &str, input: impl Read + Send) -> Result<(), Error> {
+        let mut progress = Progress::default();
+        self.read_on(name, decoded(input), &mut progress)?;
+        self.end_file(name, progress)
+    }
+
+    pub(crate) fn end_file(&mut self, name: &str, progress: Progress) -> Result<(), Error> {
+        match progress.broken {
+            Some(error) if !progress.has_content => return Err(error),
+            Some(error) => self.torn.push(Place { column: None, ..error.place }),
+            None if !progress.has_content => return Err(Place::file(name).error(Fault::Empty)),
+            None => {}
         }
-        reader.origin =
-            reader.header()?.ok_or_else(|| match serde_json::from_slice::<Fields>(&reader.text) {
-                Err(error) if reader.text.starts_with(b"{\"heddle\"") => malformed(reader.line, &error),
-                _ => ReadError::NoHeader(reader.line),
-            })?;
-        Ok(reader)
+        Ok(())
     }
 
-    /// The fields of the first line, other than `heddle`.
-    pub fn origin(&self) -> &Fields {
-        &self.origin
+    /// Adds a further part of a file, which is UTF-8 and starts at the start of a line.
+    pub(crate) fn read_on(
+        &mut self,
+        name: &str,
+        input: impl Read + Send,
+        progress: &mut Progress,
+    ) -> Result<(), Error> {
+        self.begin_file(name);
+        let detail = self.detail();
+        let chunks = Mutex::new(Chunks { input, rest: Vec::new(), taken: 0, is_over: false });
+        let table = Mutex::new(Table { events: self, progress, joined: 0, error: None });
+        let turn = Condvar::new();
+        // Gives whether there may be more to do.
+        let take_one = |bytes: &mut Vec<u8>, batch: &mut Batch| {
+            let Some((number, filled)) = chunks.lock().unwrap().next(bytes) else { return false };
+            let parsed = filled.map_or_else(Parsed::failed, |()| parse(bytes, batch));
+            let mut table = turn.wait_while(table.lock().unwrap(), |table| table.joined != number).unwrap();
+            if table.error.is_none() {
+                table.error = table.join(parsed, batch).err();
+            }
+            table.joined += 1;
+            turn.notify_all();
+            table.error.is_none()
+        };
+        let work = || {
+            let (mut bytes, mut batch) = (Vec::new(), Batch::new(detail));
+            while take_one(&mut bytes, &mut batch) {}
+        };
+        if take_one(&mut Vec::new(), &mut Batch::new(detail)) && !chunks.lock().unwrap().is_over {
+            std::thread::scope(|scope| {
+                for _ in 1..std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS) {
+                    scope.spawn(work);
+                }
+                work();
+            });
+        }
+        table.into_inner().unwrap().error.map_or(Ok(()), Err)
+    }
+}
+
+impl<R: Read> Chunks<R> {
+    fn next(&mut self, bytes: &mut Vec<u8>) -> Option<(usize, Result<(), Fault>)> {
+        if self.is_over {
+            return None;
+        }
+        let filled = self.fill(bytes);
+        self.is_over |= filled.is_err();
+        self.taken += 1;
+        Some((self.taken - 1, filled))
     }
 
-    /// The number of the line that was read last.
-    pub fn line(&self) -> u64 {
-        self.line
-    }
-
-    /// Once the events are read: the last line, if it broke off and was left out.
-    pub fn torn_line(&self) -> Option<u64> {
-        self.torn
-    }
-
-    /// Moves to the next line that is not blank, if there is one.
-    fn next_line(&mut self) -> Result<bool, ReadError> {
+    fn fill(&mut self, bytes: &mut Vec<u8>) -> Result<(), Fault> {
+        bytes.clear();
+        bytes.append(&mut self.rest);
         loop {
-            self.text.clear();
-            let length = (&mut self.input).take(LINE_MEGABYTES << 20).read_until(b'\n', &mut self.text)?;
-            if length == 0 {
-                return Ok(false);
+            let start = bytes.len();
+            bytes.reserve(CHUNK_BYTES);
+            if (&mut self.input).take(CHUNK_BYTES as u64).read_to_end(bytes)? < CHUNK_BYTES {
+                self.is_over = true;
+                return Ok(());
             }
-            self.line += 1;
-            if length as u64 == LINE_MEGABYTES << 20 {
-                return Err(ReadError::LongLine(self.line));
+            if let Some(end) = memchr::memrchr(b'\n', &bytes[start..]) {
+                self.rest.extend(bytes.drain(start + end + 1..));
+                return Ok(());
             }
-            self.text.truncate(self.text.trim_ascii_end().len());
-            if !self.text.is_empty() {
-                return Ok(true);
+            if bytes.len() > LINE_BYTES {
+                return Err(Fault::LongLine);
             }
         }
     }
+}
 
-    fn header(&self) -> Result<Option<Fields>, ReadError> {
-        let mut fields: Fields = serde_json::from_slice(&self.text).unwrap_or_default();
-        match fields.shift_remove("heddle") {
-            None => Ok(None),
-            Some(version) if version.as_f64() == Some(VERSION as f64) => Ok(Some(fields)),
-            Some(version) => Err(ReadError::Version { line: self.line, version: version.to_string() }),
+impl Parsed {
+    fn failed(fault: Fault) -> Self {
+        Self {
+            stop: Some(Stop { line: 1, fault: Err(fault), is_first: true, may_be_torn: false }),
+            ..Self::default()
         }
     }
+}
 
-    fn event(&mut self) -> Result<Option<Event>, ReadError> {
-        while self.next_line()? {
-            let error = match serde_json::from_slice(&self.text) {
-                Ok(event) => return Ok(Some(event)),
-                Err(error) => error,
+fn parse(bytes: &[u8], batch: &mut Batch) -> Parsed {
+    let (mut parsed, mut start) = (Parsed::default(), 0);
+    // Checked once here, the parser need not check each string.
+    let text = std::str::from_utf8(bytes).ok();
+    while start < bytes.len() {
+        let end = memchr::memchr(b'\n', &bytes[start..]).map_or(bytes.len(), |length| start + length);
+        let line = bytes[start..end].trim_ascii_end();
+        parsed.lines += 1;
+        if !line.is_empty() {
+            let record: serde_json::Result<Record> = match text {
+                Some(text) => serde_json::from_str(&text[start..start + line.len()]),
+                None => serde_json::from_slice(line),
             };
-            // Files that were joined end to end each bring their first line.
-            if self.header()?.is_some() {
-                continue;
+            match record {
+                Ok(record) => batch.push(&record, parsed.lines as u32),
+                Err(error) => match header(line) {
+                    Some(Ok(fields)) => parsed.headers.push(fields),
+                    other => {
+                        // After a crash, a file may end in zeros or in half a character.
+                        let is_cut = error.is_eof() || (error.is_syntax() && end == bytes.len());
+                        parsed.stop = Some(Stop {
+                            line: parsed.lines,
+                            fault: other.and_then(Result::err).map_or(Ok(error), Err),
+                            is_first: !parsed.has_content,
+                            may_be_torn: is_cut && bytes[end..].trim_ascii().is_empty(),
+                        });
+                        return parsed;
+                    }
+                },
             }
-            let line = self.line;
-            if error.is_eof() && !self.next_line()? {
-                self.torn = Some(line);
-                break;
-            }
-            return Err(malformed(line, &error));
+            parsed.has_content = true;
         }
-        Ok(None)
+        start = end + 1;
     }
+    parsed
 }
 
-fn malformed(line: u64, error: &serde_json::Error) -> ReadError {
-    // The parser saw one line only, so the position that it adds would mislead.
-    let message = error.to_string();
-    let message = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause).to_owned();
-    ReadError::Malformed { line, column: error.column(), message }
+/// Files that were joined end to end each bring their first line, so one may stand anywhere.
+fn header(line: &[u8]) -> Option<Result<Fields, Fault>> {
+    let mut fields: Fields =
+        serde_json::from_slice(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)).ok()?;
+    let version = fields.shift_remove("heddle")?;
+    Some(if version.as_f64() == Some(VERSION as f64) {
+        Ok(fields)
+    } else {
+        Err(Fault::Version(version.to_string()))
+    })
 }
 
-impl<R: Read> Iterator for Reader<R> {
-    type Item = Result<Event, ReadError>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.event().transpose()
+impl Table<'_> {
+    fn join(&mut self, parsed: Parsed, batch: &mut Batch) -> Result<(), Error> {
+        let Self { events, progress, .. } = self;
+        if let Some(error) = progress.broken.take_if(|_| parsed.has_content || parsed.stop.is_some()) {
+            return Err(error);
+        }
+        events.append(batch, progress.lines)?;
+        for (key, value) in parsed.headers.into_iter().flatten() {
+            events.origin.entry(key).or_insert(value);
+        }
+        if let Some(stop) = parsed.stop {
+            let place = events.line_place(progress.lines + stop.line);
+            let error = match stop.fault {
+                Ok(error) if stop.is_first && !progress.has_content && error.column() <= 1 => {
+                    place.error(Fault::NoHeader)
+                }
+                Ok(error) => place.bad_json(&error),
+                Err(fault) => place.error(fault),
+            };
+            if !stop.may_be_torn {
+                return Err(error);
+            }
+            progress.broken = Some(error);
+        }
+        progress.lines += parsed.lines;
+        progress.has_content |= parsed.has_content;
+        Ok(())
     }
 }

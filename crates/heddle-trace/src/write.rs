@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use crate::{Event, VERSION};
+use crate::{Event, Record, VERSION};
 
 /// Makes many small writes, so give it a buffered output.
 pub struct Writer<W> {
@@ -27,6 +27,11 @@ impl<W: Write> Writer<W> {
 
     pub fn write(&mut self, event: &Event) -> io::Result<()> {
         self.line(event)
+    }
+
+    /// Keeps every value as it was read.
+    pub fn write_record(&mut self, record: &Record) -> io::Result<()> {
+        self.line(record)
     }
 
     pub fn flush(&mut self) -> io::Result<()> {

@@ -1,6 +1,6 @@
 //! The file format, as people and other programs write it.
 
-use heddle_trace::{Event, Kind, ReadError, Reader, Writer};
+use heddle_trace::{Detail, Error, Event, Events, Writer};
 use serde_json::json;
 
 const SAMPLE: &str = r#"{"heddle":1,"seed":4}
@@ -9,24 +9,29 @@ const SAMPLE: &str = r#"{"heddle":1,"seed":4}
 {"process":"né","kind":"elected","term":3,"sure":true}
 "#;
 
-fn read(bytes: impl AsRef<[u8]>) -> Result<Vec<Event>, ReadError> {
-    Reader::new(bytes.as_ref())?.collect()
+fn table(bytes: impl AsRef<[u8]>) -> Result<Events, Error> {
+    let mut events = Events::new(Detail::All);
+    events.read("t", bytes.as_ref()).map(|()| events)
+}
+
+fn read(bytes: impl AsRef<[u8]>) -> Result<Vec<Event>, Error> {
+    table(bytes).map(|events| events.rows().map(|(event, _)| events.event(event)).collect())
 }
 
 fn error(text: &str) -> String {
-    read(text).unwrap_err().to_string()
+    read(text).unwrap_err().to_string().strip_prefix("t: ").unwrap().to_owned()
 }
 
 #[test]
 fn what_is_read_is_written_back_with_unknown_kinds_and_fields() {
-    let reader = Reader::new(SAMPLE.as_bytes()).unwrap();
+    let table = table(SAMPLE).unwrap();
     let mut written = Vec::new();
-    let mut writer = Writer::new(&mut written, reader.origin()).unwrap();
-    let events: Vec<Event> = reader.map(Result::unwrap).collect();
+    let mut writer = Writer::new(&mut written, &table.origin).unwrap();
+    let events = read(SAMPLE).unwrap();
     events.iter().for_each(|event| writer.write(event).unwrap());
     assert_eq!(String::from_utf8(written).unwrap(), SAMPLE);
-    assert_eq!((&events[0].kind, events[1].time), (&Kind::Send, Some(1_500_200)));
-    assert_eq!((&events[2].kind, &events[2].more["term"]), (&Kind::Other("elected".into()), &json!(3)));
+    assert_eq!((&*events[0].kind, events[1].time), ("send", Some(1_500_200)));
+    assert_eq!((&*events[2].kind, &events[2].more["term"]), ("elected", &json!(3)));
 }
 
 #[test]
@@ -51,11 +56,14 @@ fn a_file_cut_anywhere_keeps_its_whole_lines() {
     for cut in SAMPLE.find('\n').unwrap()..SAMPLE.len() {
         let bytes = &SAMPLE.as_bytes()[..cut];
         let whole = SAMPLE.as_bytes()[..=cut].iter().filter(|byte| **byte == b'\n').count();
-        let mut reader = Reader::new(bytes).unwrap();
-        let events: Vec<Event> = reader.by_ref().map(Result::unwrap).collect();
+        let events = read(bytes).unwrap();
         assert_eq!(events, all[..whole - 1], "cut at {cut}");
         let clean = bytes.ends_with(b"\n") || SAMPLE.as_bytes()[cut] == b'\n';
-        assert_eq!(reader.torn_line(), (!clean).then_some(whole as u64 + 1), "cut at {cut}");
+        assert_eq!(
+            table(bytes).unwrap().torn.first().and_then(|place| place.line),
+            (!clean).then_some(whole as u64 + 1),
+            "cut at {cut}"
+        );
     }
 }
 
@@ -90,6 +98,6 @@ fn errors_name_the_line_and_the_cause() {
 
 #[test]
 fn an_endless_line_is_refused() {
-    let error = Reader::new(std::io::repeat(b'x')).err().unwrap();
-    assert_eq!(error.to_string(), "line 1 is longer than the limit of 64 MB");
+    let error = Events::new(Detail::All).read("t", std::io::repeat(b'x')).unwrap_err();
+    assert_eq!(error.to_string(), "t: line 1: the line is longer than the limit of 64 MB");
 }

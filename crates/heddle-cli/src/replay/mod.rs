@@ -38,7 +38,7 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<Status, Problem> {
     let path = arguments.trace.display();
     let file =
         File::open(&arguments.trace).map_err(|error| Problem::new(format!("cannot read {path}: {error}")))?;
-    let recording = recording::load(file).map_err(|error| Problem::new(format!("{path}: {error}")))?;
+    let recording = recording::load(&path.to_string(), file)?;
     if recording.cut_short {
         terminal::warn(format!(
             "{path} has lost its end, so only {} can be replayed",

@@ -4,20 +4,12 @@ use std::io::Read;
 use std::sync::Arc;
 
 use heddle_model::Site;
-use heddle_trace::{self as trace, Kind, ReadError, Reader};
+use heddle_trace::{self as trace, Detail, Events, Kind, Place};
 use rustc_hash::FxHashMap;
 use serde_json::Value as Json;
 
 use super::{Header, Recording, site};
 use crate::story::{Action, Actor, Binding, Event, Message, Step, Value};
-
-#[derive(Debug, thiserror::Error)]
-pub enum LoadError {
-    #[error(transparent)]
-    Read(#[from] ReadError),
-    #[error("line {line}: {message}")]
-    Content { line: u64, message: String },
-}
 
 /// Shares what many events repeat.
 #[derive(Default)]
@@ -29,23 +21,27 @@ struct Names {
     sent: Vec<Option<Message>>,
 }
 
-pub fn load(input: impl Read) -> Result<Recording, LoadError> {
-    let mut reader = Reader::new(input)?;
-    let header: Header = serde_json::from_value(reader.origin().clone().into())
-        .map_err(|error| LoadError::Content { line: reader.line(), message: error.to_string() })?;
+/// `name` is what errors call the file.
+pub fn load(name: &str, input: impl Read + Send) -> Result<Recording, trace::Error> {
+    let mut events = Events::new(Detail::All);
+    events.read(name, input)?;
+    let header: Header = serde_json::from_value(events.origin.clone().into())
+        .map_err(|error| Place::line(name, 1).malformed(error.to_string()))?;
     let (mut names, mut lines) = (Names::default(), Vec::new());
-    while let Some(event) = reader.next().transpose()? {
+    for (id, row) in events.rows() {
+        let event = events.event(id);
         let whole = |field: &str| event.more.get(field).and_then(Json::as_u64);
         let number = match whole("step") {
-            _ if header.origin.model.is_none() => reader.line(),
+            _ if header.origin.model.is_none() => id.index() as u64,
             Some(number) => number,
             None => {
-                let message = "an event of a model's run needs `step`, a whole number".to_owned();
-                return Err(LoadError::Content { line: reader.line(), message });
+                return Err(events
+                    .place(id)
+                    .malformed("an event of a model's run needs `step`, a whole number"));
             }
         };
         let option = whole("option").map(|option| option as u32);
-        lines.push((number, event.kind == Kind::Receive, option, names.action(event)));
+        lines.push((number, row.kind() == Kind::Receive, option, names.action(event)));
     }
     // The lines of different processes may come in any order. In a handshake the send goes first.
     lines.sort_by_key(|(number, receives, ..)| (*number, *receives));
@@ -58,7 +54,7 @@ pub fn load(input: impl Read) -> Result<Recording, LoadError> {
         }
         latest = Some(number);
     }
-    let torn = reader.torn_line().is_some();
+    let torn = !events.torn.is_empty();
     // A send whose receive was torn off is half a step.
     if torn && header.steps == Some(steps.len()) {
         steps.pop();
@@ -83,7 +79,7 @@ fn join(step: &mut Step, action: Action, option: Option<u32>) {
 impl Names {
     fn action(&mut self, mut line: trace::Event) -> Action {
         let process = self.actor(&line.process);
-        let event = match &line.kind {
+        let event = match Kind::named(&line.kind) {
             Kind::Send => {
                 let message = Message { sender: Some(process.clone()), ..self.message(&line) };
                 self.sent[message.id as usize - 1] = Some(message.clone());
@@ -96,13 +92,13 @@ impl Names {
             Kind::Spawn => line.peer.as_ref().map(|child| Event::Spawn(self.actor(child))),
             Kind::Exit => Some(Event::Exit),
             Kind::Print => line.data.as_ref().map(|output| Event::Print(value(output).to_string())),
-            Kind::Step | Kind::Other(_) => None,
+            _ => None,
         };
         let changes = line.more.get("changes").and_then(Json::as_object).into_iter().flatten();
         let changes = changes.map(|(name, json)| self.binding(name, json)).collect();
         let text = match (line.more.get_mut("text").map(Json::take), line.kind) {
             (Some(Json::String(text)), _) => text,
-            (_, kind) => serde_json::json!(kind).as_str().unwrap_or_default().to_owned(),
+            (_, kind) => kind,
         };
         let place = self.sites.entry((line.at.unwrap_or_default(), text));
         let site = place.or_insert_with_key(|(at, text)| Arc::new(site(at, text.clone()))).clone();

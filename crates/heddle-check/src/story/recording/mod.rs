@@ -5,7 +5,7 @@ mod load;
 mod save;
 
 use heddle_model::{FaultKind, Site};
-pub use load::{LoadError, load};
+pub use load::load;
 pub use save::{bindings_json, events, save};
 use serde::{Deserialize, Serialize};
 

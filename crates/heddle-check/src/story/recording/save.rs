@@ -43,7 +43,7 @@ fn lines_of(action: &Action, number: usize, receivers: &FxHashMap<u64, &Actor>) 
         let mut line = trace::Event { process, at, ..trace::Event::default() };
         line.more.insert("step".into(), number.into());
         line.more.insert("text".into(), action.site.text.as_str().into());
-        line.kind = match event {
+        let kind = match event {
             None => Kind::Step,
             Some(Event::Send(message)) => {
                 describe(&mut line, message, receivers.get(&message.id).copied());
@@ -64,7 +64,7 @@ fn lines_of(action: &Action, number: usize, receivers: &FxHashMap<u64, &Actor>) 
                 Kind::Print
             }
         };
-        line
+        trace::Event { kind: kind.into(), ..line }
     };
     let mut lines = vec![line(action.events.first())];
     lines.extend(action.events.iter().skip(1).map(Some).map(line));

@@ -1,0 +1,36 @@
+//! `heddle trace`: the causal debugger. Each subcommand turns a trace into a [`Report`].
+
+mod input;
+mod show;
+mod summary;
+
+use serde_json::Value;
+
+use crate::status::{Problem, Status};
+use crate::terminal;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Count the processes, events and messages of a run, and list what is odd about it
+    Summary(summary::Arguments),
+}
+
+/// One answer, in both of its forms.
+pub struct Report {
+    pub status: Status,
+    pub text: String,
+    pub json: Value,
+}
+
+pub fn run(command: &Command, json: bool) -> Result<Status, Problem> {
+    match command {
+        Command::Summary(arguments) => summary::run(arguments, json),
+    }
+}
+
+impl Report {
+    pub fn print(&self, json: bool) -> Result<Status, Problem> {
+        let printed = if json { terminal::print_json(&self.json) } else { terminal::print(&self.text) };
+        printed.map(|()| self.status)
+    }
+}
