@@ -34,6 +34,7 @@ mod record;
 mod row;
 pub mod source;
 mod summary;
+pub mod timing;
 mod trace;
 mod write;
 
