@@ -22,6 +22,8 @@ pub struct Events {
     pub warnings: Vec<String>,
     /// The last lines that broke off and were left out.
     pub torn: Vec<Place>,
+    /// As they were written, since `origin` may round a number.
+    pub(crate) first_lines: Vec<String>,
     detail: Detail,
     rows: Vec<Row>,
     text: String,
@@ -74,6 +76,7 @@ impl Events {
             origin: Fields::new(),
             warnings: Vec::new(),
             torn: Vec::new(),
+            first_lines: Vec::new(),
             detail,
             rows: Vec::new(),
             text: String::new(),

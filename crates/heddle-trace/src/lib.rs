@@ -17,12 +17,14 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod action;
 mod address;
 mod channel;
 pub mod clock;
 mod error;
 mod event;
 mod events;
+pub mod export;
 mod index;
 mod kind;
 mod link;

@@ -35,7 +35,7 @@ pub(crate) struct Progress {
 struct Parsed {
     lines: u64,
     has_content: bool,
-    headers: Vec<Fields>,
+    headers: Vec<(Fields, String)>,
     stop: Option<Stop>,
 }
 
@@ -178,7 +178,7 @@ fn parse(bytes: &[u8], batch: &mut Batch) -> Parsed {
             match record {
                 Ok(record) => batch.push(&record, parsed.lines as u32),
                 Err(error) => match header(line) {
-                    Some(Ok(fields)) => parsed.headers.push(fields),
+                    Some(Ok(fields)) => parsed.headers.push((fields, String::from_utf8_lossy(line).into())),
                     other => {
                         // After a crash, a file may end in zeros or in half a character.
                         let is_cut = error.is_eof() || (error.is_syntax() && end == bytes.len());
@@ -218,8 +218,11 @@ impl Table<'_> {
             return Err(error);
         }
         events.append(batch, progress.lines)?;
-        for (key, value) in parsed.headers.into_iter().flatten() {
-            events.origin.entry(key).or_insert(value);
+        for (fields, line) in parsed.headers {
+            events.first_lines.push(line);
+            for (key, value) in fields {
+                events.origin.entry(key).or_insert(value);
+            }
         }
         if let Some(stop) = parsed.stop {
             let place = events.line_place(progress.lines + stop.line);

@@ -1,5 +1,6 @@
 //! `heddle trace`: the causal debugger. Each subcommand turns a trace into a [`Report`].
 
+mod convert;
 mod input;
 mod show;
 mod summary;
@@ -13,6 +14,8 @@ use crate::terminal;
 pub enum Command {
     /// Count the processes, events and messages of a run, and list what is odd about it
     Summary(summary::Arguments),
+    /// Write a run as one trace, or for ShiViz, Perfetto or Mermaid
+    Convert(convert::Arguments),
 }
 
 /// One answer, in both of its forms.
@@ -25,6 +28,7 @@ pub struct Report {
 pub fn run(command: &Command, json: bool) -> Result<Status, Problem> {
     match command {
         Command::Summary(arguments) => summary::run(arguments, json),
+        Command::Convert(arguments) => convert::run(arguments, json),
     }
 }
 

@@ -1,11 +1,10 @@
 //! Events, findings, times and tables, shown the same way by every subcommand. Whatever these
 //! functions give is safe to print.
 
-use std::borrow::Cow;
 use std::fmt::Write;
 
 use anstream::adapter::strip_str;
-use heddle_trace::{EventId, Finding, Kind, Symbol, Trace};
+use heddle_trace::{EventId, Finding, Symbol, Trace};
 use indicatif::HumanCount;
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
@@ -58,27 +57,9 @@ pub fn short(text: &str) -> String {
 
 /// What the event did, such as `send prepare m7 to n2`. A receive is described by its send too.
 pub fn action(trace: &Trace, event: EventId) -> String {
-    if let Some(text) = trace.field::<Cow<str>>(event, "text") {
-        return short(&text);
-    }
-    let row = trace.row(event);
-    let send = trace.send_of(event).map(|send| trace.row(send));
-    let peer = send.map(|send| trace.process_symbol(send.process)).or(row.peer);
-    let towards = match row.kind() {
-        Kind::Send | Kind::Call | Kind::Relay | Kind::Dispatch | Kind::Return => " to ",
-        Kind::Spawn | Kind::Join => " ",
-        Kind::Wait => " for ",
-        _ => " from ",
-    };
-    let parts = [
-        (" ", row.message_type.or_else(|| send?.message_type).map(|symbol| trace.name(symbol))),
-        (" ", trace.id(event).filter(|_| !matches!(row.kind(), Kind::Begin | Kind::End))),
-        (towards, peer.map(|symbol| trace.name(symbol))),
-        (" on ", row.channel.or_else(|| send?.channel).map(|symbol| trace.name(symbol))),
-        (" ", trace.data(event).filter(|_| !matches!(row.kind(), Kind::Begin | Kind::End))),
-    ];
-    let parts = parts.into_iter().filter_map(|(before, part)| Some(format!("{before}{}", short(part?))));
-    name(trace, row.kind_name) + &parts.collect::<String>()
+    let mut text = String::new();
+    trace.action(event, |before, part| text.extend([before, &short(part)]));
+    text
 }
 
 /// Its position in the program's source, or nothing.

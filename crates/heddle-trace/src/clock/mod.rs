@@ -20,6 +20,7 @@ pub struct Clock<'a> {
 /// Gives processes that start at about the same time neighbouring places in a clock.
 pub(crate) struct Columns {
     of_process: Vec<u32>,
+    processes: Vec<ProcessId>,
     pub height: u32,
 }
 
@@ -65,6 +66,16 @@ impl Clock<'_> {
         if process == self.process { self.own } else { self.stored(process) }
     }
 
+    /// Visits the counts of the other processes that are not 0, at no cost for the rest.
+    pub fn others(&self, mut visit: impl FnMut(ProcessId, u32)) {
+        tree::visit(self.tree, self.columns.height, 0, &mut |column, count| {
+            let process = self.columns.processes[column];
+            if process != self.process {
+                visit(process, count);
+            }
+        });
+    }
+
     /// How many events are at or before this one.
     #[inline]
     pub fn size(&self) -> u32 {
@@ -92,7 +103,9 @@ impl Columns {
                 of_process[process.index()] = column;
             }
         }
-        Self { of_process, height: tree::height(count) }
+        let mut processes: Vec<ProcessId> = trace.processes().collect();
+        processes.sort_unstable_by_key(|process| of_process[process.index()]);
+        Self { of_process, processes, height: tree::height(count) }
     }
 
     #[inline]

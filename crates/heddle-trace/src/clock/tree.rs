@@ -58,6 +58,22 @@ pub fn get(mut tree: &Tree, mut height: u32, column: usize) -> u32 {
     }
 }
 
+/// Visits the counts that are not 0, with their columns. `first` is that of the tree's first count.
+pub fn visit(tree: &Tree, height: u32, first: usize, each: &mut impl FnMut(usize, u32)) {
+    match tree.as_ref().map(|node| &node.body) {
+        None => {}
+        Some(Body::Leaf(counts)) => {
+            let known = counts.iter().zip(first..).filter(|(count, _)| **count > 0);
+            known.for_each(|(count, column)| each(column, *count as u32));
+        }
+        Some(Body::Branch(children)) => {
+            for (child, first) in children.iter().zip((first..).step_by(LANES * FAN.pow(height - 1))) {
+                visit(child, height - 1, first, each);
+            }
+        }
+    }
+}
+
 /// Makes one count at least `count`.
 #[inline]
 pub fn raise(mut tree: &mut Tree, mut height: u32, column: usize, count: u32) {
