@@ -1,10 +1,12 @@
-//! Times Heddle beside Spin on any folder of Promela models.
+//! Times Heddle beside Spin on any folder of Promela models, and beside `jq` on a large trace.
 
 mod answer;
 mod process;
 mod race;
 mod report;
 mod spin;
+mod trace;
+mod workload;
 
 use std::io::Write;
 use std::num::NonZero;
@@ -21,7 +23,10 @@ use report::{Report, Row};
 ///
 /// Needs `spin` and `gcc` on PATH. Exits with 1 if any row is an error, and 2 on bad usage.
 #[derive(Parser)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 struct Options {
+    #[command(subcommand)]
+    other: Option<Other>,
     /// Promela files, or folders whose .pml files are all taken
     #[arg(required = true, value_name = "FOLDER_OR_FILE")]
     models: Vec<PathBuf>,
@@ -50,6 +55,11 @@ struct Options {
     json: bool,
 }
 
+#[derive(clap::Subcommand)]
+enum Other {
+    Trace(trace::Options),
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
 enum Mode {
@@ -69,6 +79,9 @@ fn main() -> ExitCode {
 }
 
 fn run(mut options: Options) -> Result<ExitCode> {
+    if let Some(Other::Trace(options)) = &options.other {
+        return trace::run(options).map(|()| ExitCode::SUCCESS);
+    }
     let models = find_models(&options.models)?;
     let locate = |program: &std::path::Path| {
         which::which(program).with_context(|| format!("cannot run {}", program.display()))
