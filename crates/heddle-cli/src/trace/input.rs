@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use heddle_trace::source::{self, Options};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use heddle_trace::source::{self, Format, Options};
 use heddle_trace::{Detail, Events, Trace};
 
-use super::Report;
+use super::{Report, imported};
 use crate::status::{Problem, Status};
 use crate::terminal;
 
@@ -25,9 +26,45 @@ pub struct Reading {
     /// The run is over, so what has not happened never will
     #[arg(long)]
     complete: bool,
+    /// The format of the input [default: each file's content tells]
+    #[arg(long, value_name = "FORMAT", value_parser = format_parser())]
+    format: Option<Format>,
+    /// The file with the [[log]] mappings for an application's logs [default: heddle.toml beside the log, or here]
+    #[arg(long, value_name = "FILE")]
+    mapping: Option<PathBuf>,
+    /// The layout of a ShiViz log: a regular expression with the groups host, clock and event
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    pattern: Option<String>,
+    /// What separates the runs of a ShiViz log; '' for nothing [default: ^=== (?<trace>.*) ===$]
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    delimiter: Option<String>,
+    /// Which of those runs to read: its name, or its number from 1
+    #[arg(long, value_name = "NAME")]
+    run: Option<String>,
+}
+
+fn format_parser() -> impl TypedValueParser<Value = Format> {
+    PossibleValuesParser::new(Format::ALL.map(Format::name)).map(|name| {
+        Format::ALL.into_iter().find(|format| format.name() == name).expect("it is a possible value")
+    })
 }
 
 impl Input {
+    /// As [`Self::report`], for each run if the input holds several.
+    pub fn report_runs(
+        &self,
+        detail: Detail,
+        json: bool,
+        mut analyse: impl FnMut(&Trace) -> Result<Report, Problem>,
+    ) -> Result<Status, Problem> {
+        let mut runs = source::load_runs(&self.trace, &self.reading.options(detail)?)?;
+        if runs.len() == 1 {
+            return self.reading.report_events(runs.remove(0), json, analyse);
+        }
+        let reports = runs.into_iter().map(|run| analyse(&self.reading.link(run)?));
+        imported::join_runs(reports.collect::<Result<_, _>>()?).print(json)
+    }
+
     pub fn report(
         &self,
         detail: Detail,
@@ -45,9 +82,18 @@ impl Reading {
         path: &Path,
         detail: Detail,
         json: bool,
+        analyse: impl FnMut(&Trace) -> Result<Report, Problem>,
+    ) -> Result<Status, Problem> {
+        self.report_events(source::load(path, &self.options(detail)?)?, json, analyse)
+    }
+
+    fn report_events(
+        &self,
+        events: Events,
+        json: bool,
         mut analyse: impl FnMut(&Trace) -> Result<Report, Problem>,
     ) -> Result<Status, Problem> {
-        let trace = self.load(path, detail)?;
+        let trace = self.link(events)?;
         let status = analyse(&trace)?.print(json);
         // The process is about to end, which frees the memory faster.
         std::mem::forget(trace);
@@ -59,7 +105,15 @@ impl Reading {
     }
 
     fn options(&self, detail: Detail) -> Result<Options, Problem> {
-        Ok(Options { detail })
+        Ok(Options {
+            detail,
+            format: self.format,
+            pattern: self.pattern.clone(),
+            delimiter: self.delimiter.clone(),
+            run: self.run.clone(),
+            mapping: self.mapping.clone(),
+            is_growing: false,
+        })
     }
 
     /// Also prints the warnings.

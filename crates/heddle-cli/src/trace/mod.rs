@@ -1,6 +1,7 @@
 //! `heddle trace`: the causal debugger. Each subcommand turns a trace into a [`Report`].
 
 mod convert;
+mod imported;
 mod input;
 mod show;
 mod summary;

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use heddle_trace::{Detail, Summary, Trace};
 use serde_json::{Value, json};
 
+use super::imported::Imported;
 use super::input::Input;
 use super::{Report, show};
 use crate::status::{Problem, Status};
@@ -21,7 +22,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, json: bool) -> Result<Status, Problem> {
-    arguments.input.report(Detail::Structure, json, |trace| Ok(report(trace, arguments.limit.most(json))))
+    arguments
+        .input
+        .report_runs(Detail::Structure, json, |trace| Ok(report(trace, arguments.limit.most(json))))
 }
 
 fn report(trace: &Trace, most: usize) -> Report {
@@ -30,10 +33,13 @@ fn report(trace: &Trace, most: usize) -> Report {
     if summary.processes.len() > most {
         summary.processes.sort_by_key(|process| Reverse(process.events));
     }
-    Report { status: Status::Pass, text: text(trace, &summary, most), json: object(trace, &summary, most) }
+    let imported = Imported::new(trace);
+    let mut json = object(trace, &summary, &imported, most);
+    imported.add_fields(&mut json);
+    Report { status: Status::Pass, text: text(trace, &summary, &imported, most), json }
 }
 
-fn text(trace: &Trace, summary: &Summary, most: usize) -> String {
+fn text(trace: &Trace, summary: &Summary, imported: &Imported, most: usize) -> String {
     let counts =
         [(summary.processes.len(), "process"), (summary.events, "event"), (summary.messages, "message")];
     let mut text = styled(STRONG, counts.map(|(number, noun)| count(number, noun)).join(", "));
@@ -47,6 +53,7 @@ fn text(trace: &Trace, summary: &Summary, most: usize) -> String {
         text += &format!("\n{concurrent} of events, {share:.1}% of all");
     }
     text += "\n";
+    text += &imported.text();
     if summary.events > 0 {
         let has_sites = trace.processes().any(|process| trace.site_of(process).is_some());
         let rows = summary.processes.iter().take(most).map(|each| {
@@ -76,21 +83,17 @@ fn text(trace: &Trace, summary: &Summary, most: usize) -> String {
             styled(UNSURE, "Note:")
         );
     }
-    if !trace.findings().is_empty() {
-        text += &format!("\n{}\n", styled(UNSURE, count(trace.findings().len(), "finding")));
-        text.extend(
-            trace
-                .findings()
-                .iter()
-                .take(most)
-                .map(|finding| format!("  {}\n", show::finding(trace, *finding))),
-        );
-        text += &show::more(trace.findings().len(), most);
+    let finding_count = trace.findings().len() + imported.finding_count();
+    if finding_count > 0 {
+        text += &format!("\n{}\n", styled(UNSURE, count(finding_count, "finding")));
+        let findings = trace.findings().iter().map(|finding| show::finding(trace, *finding));
+        text.extend(findings.chain(imported.findings()).take(most).map(|finding| format!("  {finding}\n")));
+        text += &show::more(finding_count, most);
     }
     text
 }
 
-fn object(trace: &Trace, summary: &Summary, most: usize) -> Value {
+fn object(trace: &Trace, summary: &Summary, imported: &Imported, most: usize) -> Value {
     let tally = |names: &[(heddle_trace::Symbol, usize)]| -> Value {
         names.iter().take(most).map(|(name, number)| (trace.name(*name), *number)).collect()
     };
@@ -103,6 +106,7 @@ fn object(trace: &Trace, summary: &Summary, most: usize) -> Value {
             "received": each.received,
         })
     });
+    let findings = trace.findings().iter().map(|finding| show::finding_json(trace, *finding));
     json!({
         "processes": summary.processes.len(),
         "events": summary.events,
@@ -115,7 +119,7 @@ fn object(trace: &Trace, summary: &Summary, most: usize) -> Value {
         "by_process": processes.collect::<Value>(),
         "torn_lines": trace.torn.len(),
         "unpaired": trace.unpaired(),
-        "finding_count": trace.findings().len(),
-        "findings": trace.findings().iter().take(most).map(|finding| show::finding_json(trace, *finding)).collect::<Value>(),
+        "finding_count": trace.findings().len() + imported.finding_count(),
+        "findings": findings.chain(imported.findings_json()).take(most).collect::<Value>(),
     })
 }

@@ -1,0 +1,95 @@
+//! Turns what other tools wrote into events.
+
+mod detect;
+mod importer;
+mod json;
+mod lines;
+mod log;
+mod mappings;
+mod pattern;
+mod shiviz;
+mod spans;
+mod time;
+
+pub use importer::Importer;
+pub use mappings::SETTINGS_FILE;
+use serde::Serialize;
+use serde_json::value::RawValue;
+pub use shiviz::list_runs;
+
+use crate::{Error, Events, Place, Record};
+
+/// The lines that gave no event.
+#[derive(Default)]
+pub struct Skipped {
+    count: u64,
+    /// The first that was not understood. One that a rule skips is no surprise.
+    first: Option<Place>,
+}
+
+impl Skipped {
+    fn add(&mut self, file: &str, line: u64) {
+        self.count += 1;
+        self.first.get_or_insert_with(|| Place::line(file, line));
+    }
+
+    /// Goes into the first line of the trace, so that it outlasts a conversion.
+    fn report(&self, events: &mut Events) {
+        let earlier = events.origin.get("skipped_lines").and_then(|count| count.as_u64()).unwrap_or(0);
+        events.origin.insert("skipped_lines".into(), earlier.saturating_add(self.count).into());
+        if let Some(place) = &self.first {
+            events.origin.entry("first_skipped").or_insert_with(|| place.to_string().into());
+        }
+    }
+}
+
+/// The fields of an event that a [`Record`] holds as JSON, in one buffer that is used again.
+#[derive(Default)]
+struct Extras {
+    json: Vec<u8>,
+    ends: Vec<(&'static str, usize)>,
+}
+
+impl Extras {
+    fn add(&mut self, key: &'static str, value: &(impl Serialize + ?Sized)) {
+        serde_json::to_writer(&mut self.json, value).expect("strings and lists of them are JSON");
+        self.ends.push((key, self.json.len()));
+    }
+
+    fn add_list(&mut self, key: &'static str, list: &[impl Serialize]) {
+        if !list.is_empty() {
+            self.add(key, list);
+        }
+    }
+
+    /// Pushes the record with `data` and these fields, and starts afresh.
+    fn push(
+        &mut self,
+        record: Record,
+        data: Option<&str>,
+        line: u64,
+        events: &mut Events,
+    ) -> Result<(), Error> {
+        let mut record: Record = record;
+        let mut start = 0;
+        for &(key, end) in &self.ends {
+            let value: &RawValue =
+                serde_json::from_slice(&self.json[start..end]).expect("it was just written");
+            record.more.push((key.into(), value));
+            start = end;
+        }
+        let data =
+            data.filter(|_| events.detail() == crate::Detail::All).map(serde_json::from_str).transpose();
+        record.data =
+            data.map_err(|error| events.line_place(line).malformed(crate::error::json_cause(&error)))?;
+        events.push(&record, line)?;
+        self.json.clear();
+        self.ends.clear();
+        Ok(())
+    }
+}
+
+/// Such as `1 span` or `3 spans`.
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

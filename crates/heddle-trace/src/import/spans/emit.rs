@@ -1,0 +1,148 @@
+//! Makes a process of each span.
+
+use rustc_hash::FxHashMap;
+
+use super::Collector;
+use super::graph::{Graph, LinkEdge};
+use super::waiting::waited_for;
+use crate::import::{Extras, counted};
+use crate::{Error, Events, Kind, Lists, Place, Record};
+
+struct Emitter<'a> {
+    collector: &'a Collector,
+    graph: &'a Graph,
+    processes: Vec<String>,
+    /// For each span, the children that it waited for.
+    awaited: Lists<u32>,
+    is_growing: bool,
+    extras: Extras,
+}
+
+impl Collector {
+    pub fn finish(self, events: &mut Events, is_growing: bool) -> Result<(), Error> {
+        if self.files.is_empty() {
+            return Ok(());
+        }
+        let graph = Graph::new(&self.spans);
+        let awaited = graph.in_start_order.iter().filter_map(|&child| {
+            let parent = graph.parents[child as usize]? as usize;
+            waited_for(&self.spans[parent], &self.spans[child as usize]).then_some((parent, child))
+        });
+        let awaited = Lists::new(self.spans.len(), Vec::from_iter(awaited).into_iter());
+        let (processes, extras) = (self.process_names(&graph), Extras::default());
+        let mut emitter = Emitter { collector: &self, graph: &graph, processes, awaited, is_growing, extras };
+        let (mut first, mut links) = (0, &graph.links[..]);
+        for (file, end) in &self.files {
+            events.begin_file(file);
+            for span in (first..*end).filter(|&span| !graph.is_copy[span]) {
+                let own;
+                (own, links) = links.split_at(self.spans[span].links.len());
+                emitter.emit(span, own, events)?;
+            }
+            first = *end;
+        }
+        self.warn(&graph, events);
+        Ok(())
+    }
+
+    /// `SERVICE.N`, with nothing in it that a shell or an address would take for something else.
+    fn process_names(&self, graph: &Graph) -> Vec<String> {
+        let mut processes = vec![String::new(); self.spans.len()];
+        let (mut stems, mut counts) = (FxHashMap::default(), FxHashMap::default());
+        for &span in &graph.in_start_order {
+            let service = self.spans[span as usize].service;
+            let stem: &String = stems.entry(service).or_insert_with(|| {
+                let name = self
+                    .names
+                    .text(service)
+                    .replace(|it: char| !it.is_alphanumeric() && !"-.".contains(it), "_");
+                name.strip_prefix('-').map_or(name.clone(), |rest| format!("_{rest}"))
+            });
+            let count = counts.entry(stem.clone()).or_insert(0_u32);
+            *count += 1;
+            processes[span as usize] = format!("{stem}.{count}");
+        }
+        processes
+    }
+
+    fn warn(&self, graph: &Graph, events: &mut Events) {
+        let place = |span: usize| {
+            let (file, _) = &self.files[self.files.partition_point(|(_, end)| *end <= span)];
+            Place::line(file, self.spans[span].line)
+        };
+        if let Some(first) = graph.is_copy.iter().position(|&is_copy| is_copy) {
+            let copies = counted(self.spans.len() - graph.in_start_order.len(), "repeated span");
+            events.warnings.push(format!("{}: this span was read before; {copies} left out", place(first)));
+        }
+        if let Some(&first) = graph.cut.first() {
+            let (id, cycles) = (&self.spans[first as usize].id, counted(graph.cut.len(), "such cycle"));
+            events.warnings.push(format!(
+                "{}: the span {id} is its own ancestor, so its parent counts as missing; {cycles} in all",
+                place(first as usize)
+            ));
+        }
+        if self.skipped.count > 0 {
+            self.skipped.report(events);
+        }
+        events.torn.extend(self.torn.iter().cloned());
+    }
+}
+
+impl Emitter<'_> {
+    fn emit(&mut self, number: usize, links: &[LinkEdge], events: &mut Events) -> Result<(), Error> {
+        let Self { collector: Collector { names, spans, .. }, processes, extras, .. } = self;
+        let span = &spans[number];
+        let process = |span: u32| &*processes[span as usize];
+        let record = |kind: Kind, name, time| Record {
+            process: process(number as u32).into(),
+            kind: kind.name().into(),
+            message_type: Some(names.text(name).into()),
+            time: Some(time),
+            ..Record::default()
+        };
+        let linked = |is_from_start: bool| {
+            let links = links.iter().filter(move |link| link.is_from_start == is_from_start);
+            links.filter_map(|link| link.target).filter(|&target| target as usize != number)
+        };
+        let begins = |spans: &mut dyn Iterator<Item = u32>| {
+            let mut spans = Vec::from_iter(spans);
+            spans.sort_unstable();
+            spans.dedup();
+            Vec::from_iter(spans.into_iter().map(|span| format!("{}:1", process(span))))
+        };
+
+        let parent = self.graph.parents[number];
+        let mut after = begins(&mut parent.into_iter().chain(linked(true)));
+        if let (None, Some(id), true) = (parent, &span.parent, self.is_growing) {
+            // A parent is exported after its children, which are held back until then.
+            after.push(format!("{id}:1"));
+        }
+        extras.add("trace", names.text(span.trace));
+        if let Some(parent) = parent.map(process).or(span.parent.as_deref()) {
+            extras.add("parent", parent);
+        }
+        extras.add("role", span.role.name());
+        if let Some(instance) = span.instance {
+            extras.add("instance", names.text(instance));
+        }
+        let targets =
+            links.iter().zip(&span.links).map(|(edge, link)| edge.target.map_or(&*link.id, process));
+        extras.add_list("links", &Vec::from_iter(targets));
+        extras.add_list("after", &after);
+        let (id, site) = (Some((*span.id).into()), Some(names.text(span.service).into()));
+        let begin = Record { id: id.clone(), site, ..record(Kind::Begin, span.name, span.start) };
+        extras.push(begin, span.data.json(), span.line, events)?;
+
+        for mark in &span.marks {
+            extras.push(record(Kind::Mark, mark.name, mark.time), mark.data.json(), span.line, events)?;
+        }
+
+        let Some(end) = span.end else { return Ok(()) };
+        let mut after = begins(&mut linked(false));
+        let end_of = |&child: &u32| format!("{}:{}", process(child), spans[child as usize].marks.len() + 2);
+        after.extend(self.awaited.get(number).iter().map(end_of));
+        extras.add("trace", names.text(span.trace));
+        extras.add_list("after", &after);
+        extras.push(Record { id, ..record(Kind::End, span.name, end) }, span.data.json(), span.line, events)
+    }
+}
