@@ -185,6 +185,20 @@ pub struct Transition {
     /// This transition is disabled by any executable one from that position up to its own.
     pub yields_from: Option<usize>,
     pub queueing: Option<Arc<Queueing>>,
+    pub exchange: Option<Arc<Exchange>>,
+}
+
+/// The send or receive that a transition offers. It only explains a run, and no transformation keeps it true.
+#[derive(Clone, Debug)]
+pub struct Exchange {
+    pub sends: bool,
+    /// An index into [`Model::channels`] that lies in `within`, or -1 where the transition does not apply.
+    pub channel: Expr,
+    pub within: Range<u32>,
+    /// The values that it sends, or those that a message must have.
+    pub fields: Vec<Option<Expr>>,
+    /// A receive that looks past the oldest message.
+    pub searches: bool,
 }
 
 /// A promise that a transition only appends a message to a queue, or takes the oldest, and uses
@@ -414,6 +428,7 @@ impl Transition {
             rank: 0,
             yields_from: None,
             queueing: None,
+            exchange: None,
         }
     }
 

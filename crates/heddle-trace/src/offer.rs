@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::index::Lists;
 use crate::{EventId, Events, Kind, Symbol};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Offer {
     pub kind: Kind,
     /// As it was written, for [`Kind::Other`].
@@ -13,13 +13,25 @@ pub struct Offer {
     pub channel: Option<Symbol>,
     /// The only process that can answer.
     pub peer: Option<Symbol>,
+    /// Every process that could make it possible, if the trace says. Unlike `peer`, it selects no message.
+    pub peers: Option<Vec<Symbol>>,
     pub message_type: Option<Symbol>,
     /// What a message's `data` must hold.
     pub data: Option<Value>,
+    /// A receive that cannot pass over a message: the oldest one must be the one that matches.
+    pub first: bool,
     pub id: Option<String>,
+    pub text: Option<Symbol>,
 }
 
 impl Offer {
+    /// One of this kind, which asks for nothing in particular.
+    pub fn new(kind: Kind) -> Self {
+        let (channel, peer, peers, message_type, data, first, id, text) = Default::default();
+        let kind_name = Symbol::new(kind as usize);
+        Self { kind, kind_name, channel, peer, peers, message_type, data, first, id, text }
+    }
+
     /// Whether it passes over some of its channel's messages.
     pub fn is_selective(&self) -> bool {
         self.peer.is_some() || self.message_type.is_some() || self.data.is_some()

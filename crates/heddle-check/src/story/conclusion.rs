@@ -128,6 +128,6 @@ impl Walk<'_> {
     }
 
     fn read_by(&self, peek: &Peek, state: &[u64]) -> Vec<Binding> {
-        peek.read.iter().map(|element| self.narrator.binding(state, *element)).collect()
+        peek.declared().map(|element| self.narrator.binding(state, element)).collect()
     }
 }

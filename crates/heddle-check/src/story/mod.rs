@@ -9,8 +9,10 @@ mod follow;
 mod narrator;
 mod peek;
 mod print;
+mod prospects;
 pub mod recording;
 mod step;
+mod traffic;
 mod trim;
 pub(crate) mod walk;
 
@@ -29,6 +31,7 @@ pub struct Story {
     pub steps: Vec<Step>,
     pub conclusion: Conclusion,
     pub end: Snapshot,
+    traffic: traffic::Traffic,
 }
 
 /// A state, without the processes that do not exist in it.

@@ -11,6 +11,7 @@ use heddle_model::{
 };
 
 use super::peek::Peek;
+use super::traffic::Scribe;
 use super::walk::Walk;
 use super::{Actor, Binding, Conclusion, ReplayError, Step, Story, Value};
 use crate::{Choice, Ending, Run};
@@ -60,12 +61,17 @@ impl<'a> Narrator<'a> {
         let mut walk = Walk::new(self);
         let start = walk.snapshot();
         let mut steps: Vec<Step> = Vec::with_capacity(choices.len());
+        let mut scribe = Scribe::new(self.model);
         for (position, choice) in choices.iter().enumerate() {
             let (moves, index) = walk.cursor.find(*choice, position)?;
-            steps.extend(walk.take(moves, index));
+            if let Some(step) = walk.take(moves, index) {
+                scribe.note(&walk, *choice, &step);
+                steps.push(step);
+            }
         }
         let conclusion = conclude(&mut walk)?;
-        Ok(Story { start, steps, conclusion, end: walk.snapshot() })
+        let traffic = scribe.finish(&walk, &conclusion);
+        Ok(Story { start, steps, conclusion, end: walk.snapshot(), traffic })
     }
 
     pub(crate) fn site(&self, step: StepId) -> &Arc<Site> {

@@ -9,7 +9,7 @@ pub(super) struct Peek<'a> {
     layout: &'a Layout,
     state: &'a [u64],
     temporaries: FxHashMap<u32, Option<i32>>,
-    /// The elements of declared variables that were read, in order.
+    /// The elements of the state that were read, in order.
     pub read: Vec<(VariableId, u32)>,
     /// The first channel that would be sent to or received from.
     pub channel: Option<usize>,
@@ -20,6 +20,11 @@ impl<'a> Peek<'a> {
         Self { model, layout, state, temporaries: FxHashMap::default(), read: Vec::new(), channel: None }
     }
 
+    /// Those of `read` that the user declared.
+    pub fn declared(&self) -> impl Iterator<Item = (VariableId, u32)> {
+        self.read.iter().copied().filter(|(variable, _)| self.model.variables[*variable].declared)
+    }
+
     /// Missing where the state alone does not tell.
     pub fn value(&mut self, expression: &Expr) -> Option<i32> {
         match expression {
@@ -28,7 +33,7 @@ impl<'a> Peek<'a> {
                 let variable = &self.model.variables[place.variable];
                 let index =
                     Some(self.value(&place.index)? as u32).filter(|index| *index < variable.length)?;
-                if variable.declared && variable.in_state() && !self.read.contains(&(place.variable, index)) {
+                if variable.in_state() && !self.read.contains(&(place.variable, index)) {
                     self.read.push((place.variable, index));
                 }
                 match &variable.storage {

@@ -21,6 +21,8 @@ pub(crate) struct Walk<'a> {
     /// What each channel holds. The state has the fields too, but not who sent them.
     queues: Vec<VecDeque<Message>>,
     sends: u64,
+    /// The channel of each send and receive of the last step.
+    pub(super) used_channels: Vec<usize>,
 }
 
 impl<'a> Walk<'a> {
@@ -32,7 +34,16 @@ impl<'a> Walk<'a> {
         cursor.advance(setup);
         let (before, queues) =
             (cursor.position.state.clone(), vec![VecDeque::new(); narrator.model.channels.len()]);
-        Self { narrator, cursor, choices: Vec::new(), strikes, before, queues, sends: 0 }
+        Self {
+            narrator,
+            cursor,
+            choices: Vec::new(),
+            strikes,
+            before,
+            queues,
+            sends: 0,
+            used_channels: Vec::new(),
+        }
     }
 
     pub fn state(&self) -> &[u64] {
@@ -46,6 +57,7 @@ impl<'a> Walk<'a> {
         let mut taken = moves.swap_remove(index);
         let choice = choice_of(&taken).expect("a move that can be chosen has a step");
         self.choices.push(choice);
+        self.used_channels.clear();
         self.strikes.clear();
         self.strikes.extend(taken.faults.drain(..).chain(self.cursor.stray_faults()));
         self.before.clone_from(&self.cursor.position.state);
@@ -125,12 +137,14 @@ impl<'a> Walk<'a> {
                 };
                 let queue = &mut self.queues[channel];
                 queue.insert(queue.len().min(position as usize), message.clone());
+                self.used_channels.push(channel);
                 Event::Send(message)
             }
             (&Note::Receive { keep }, &[channel, position, ..]) => {
                 let (queue, position) = (self.queues.get_mut(channel as usize)?, position as usize);
-                let message = if keep { queue.get(position).cloned() } else { queue.remove(position) };
-                Event::Receive { message: message?, keep }
+                let message = if keep { queue.get(position).cloned() } else { queue.remove(position) }?;
+                self.used_channels.push(channel as usize);
+                Event::Receive { message, keep }
             }
             (Note::Spawn(child), _) => Event::Spawn(self.narrator.actor(self.state(), *child)),
             (Note::Exit, _) => {
@@ -143,7 +157,7 @@ impl<'a> Walk<'a> {
         })
     }
 
-    fn channel_name(&self, index: usize) -> String {
+    pub(super) fn channel_name(&self, index: usize) -> String {
         let channel = &self.narrator.model.channels[index];
         match channel.owner {
             Some(owner) => format!("{}:{}", self.narrator.actor(self.state(), owner), channel.name),

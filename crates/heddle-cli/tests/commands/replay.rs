@@ -34,7 +34,13 @@ fn a_stored_trace_replays_with_a_chart() {
      3  │◀─────────┤          (pong,8) on reply
 ";
     assert!(run.output.contains(chart), "{}", run.output);
-    assert_eq!(checked(PING).read("heddle-out/m.safety.jsonl"), STORED);
+    // A new trace only adds fields.
+    let new = checked(PING);
+    for (line, stored) in new.read("heddle-out/m.safety.jsonl").lines().zip(STORED.lines()) {
+        assert!(line.starts_with(stored.strip_suffix('}').unwrap()), "{line}");
+    }
+    new.write("old.jsonl", new.read("heddle-out/m.safety.jsonl"));
+    assert_eq!(new.run("replay old.jsonl").output, run.output);
 }
 
 #[test]

@@ -1,8 +1,9 @@
 //! Sends, receives and the questions that can be asked of a channel.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
-use heddle_model::{Expr, Note, Operator, Place, Role, Statement};
+use heddle_model::{Exchange, Expr, Note, Operator, Place, Role, Statement};
 
 use super::Lowerer;
 use super::channels::{Route, Routes};
@@ -78,6 +79,7 @@ impl Lowerer<'_> {
         &mut self,
         routes: Routes,
         fields: RangeInclusive<usize>,
+        exchange: impl Fn(&Route, Expr) -> Exchange,
         mut operation: impl FnMut(&mut Self, &Route) -> Result<Alternative, &'static str>,
     ) -> Vec<Alternative> {
         let Routes { prelude, routes, is_missing } = routes;
@@ -99,8 +101,10 @@ impl Lowerer<'_> {
                             role => Alternative { role, ..Alternative::new(alternative.guard, abort) },
                         };
                     }
+                    let channel = route.condition.clone().choose(route.handle(), Expr::Constant(-1));
+                    let exchange = Some(Arc::new(exchange(&route, channel.after(prelude.clone()))));
                     let guard = route.condition.and(alternative.guard).after(prelude.clone());
-                    alternatives.push(Alternative { guard, ..alternative });
+                    alternatives.push(Alternative { guard, exchange, ..alternative });
                 }
                 Err(message) => match misuses.iter_mut().find(|(known, _)| *known == message) {
                     Some((_, conditions)) => conditions.push(route.condition),
@@ -136,7 +140,11 @@ impl Lowerer<'_> {
         let questions = self.channels.questions;
         let (routes, values) = (self.routes(channel)?, self.message(arguments)?);
         let plain = !sorted && self.channels.questions == questions;
-        Ok(self.operate(routes, values.len()..=values.len(), |this, route| {
+        let exchange = |route: &Route, channel| {
+            let fields = truncated(&values, route).map(Some).collect();
+            Exchange { sends: true, channel, within: route.handles(), fields, searches: false }
+        };
+        Ok(self.operate(routes, values.len()..=values.len(), exchange, |this, route| {
             match (route.length(), fitted(&values, route)) {
                 (Some(length), values) => {
                     let queueing = route.queueing(true).filter(|_| plain);
@@ -163,11 +171,7 @@ impl Lowerer<'_> {
 
     fn enqueue(&mut self, route: &Route, length: Place, sorted: bool, values: &[Expr]) -> Alternative {
         let (capacity, mut effect) = (route.pool.ty.capacity, Vec::new());
-        let cut = values
-            .iter()
-            .zip(&route.pool.ty.fields)
-            .map(|(value, field)| value.clone().truncated(field.width));
-        let values: Vec<Expr> = cut.map(|value| self.hold(value, &mut effect)).collect();
+        let values: Vec<Expr> = truncated(values, route).map(|value| self.hold(value, &mut effect)).collect();
         let mut position = self.hold(length.clone().load(), &mut effect);
         let longer = position.clone().plus(1);
         if sorted && capacity > 1 {
@@ -204,7 +208,20 @@ impl Lowerer<'_> {
         let plain = !keep && !receive.random && self.channels.questions == questions;
         // A copy may leave out the last fields.
         let fields = patterns.len()..=if keep { usize::MAX } else { patterns.len() };
-        Ok(self.operate(routes, fields, |this, route| {
+        let exchange = |route: &Route, channel| {
+            let fields = fitted(&patterns, route).iter().map(|pattern| match pattern {
+                Pattern::Match(value) => Some(value.clone()),
+                Pattern::Ignore | Pattern::Assign(_) => None,
+            });
+            Exchange {
+                sends: false,
+                channel,
+                within: route.handles(),
+                fields: fields.collect(),
+                searches: receive.random,
+            }
+        };
+        Ok(self.operate(routes, fields, exchange, |this, route| {
             let patterns = fitted(&patterns, route);
             let (role, guard, position) = match (route.length(), this.channels.offered) {
                 (None, Some(offered)) if !keep => {
@@ -234,7 +251,8 @@ impl Lowerer<'_> {
             if let Some(length) = route.length().filter(|_| !keep) {
                 effect.extend(this.dequeue(route, length, position));
             }
-            Ok(Alternative { role, guard, effect, queueing: route.queueing(false).filter(|_| plain) })
+            let queueing = route.queueing(false).filter(|_| plain);
+            Ok(Alternative { role, queueing, ..Alternative::new(guard, effect) })
         }))
     }
 
@@ -333,6 +351,11 @@ impl Lowerer<'_> {
 /// The arguments for which the channel has fields.
 fn fitted<'a, T>(arguments: &'a [T], route: &Route) -> &'a [T] {
     &arguments[..arguments.len().min(route.pool.fields.len())]
+}
+
+/// The values as the channel's fields hold them.
+fn truncated(values: &[Expr], route: &Route) -> impl Iterator<Item = Expr> {
+    values.iter().zip(&route.pool.ty.fields).map(|(value, field)| value.clone().truncated(field.width))
 }
 
 pub fn matches(route: &Route, patterns: &[Pattern], position: &Expr) -> Expr {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use heddle_model::{
-    Expr, FaultKind, Location, LocationId, Note, Operator, Place, ProcessId, Queueing, Role, Statement, Step,
-    StepId, Transition, VariableId,
+    Exchange, Expr, FaultKind, Location, LocationId, Note, Operator, Place, ProcessId, Queueing, Role,
+    Statement, Step, StepId, Transition, VariableId,
 };
 
 use super::Lowerer;
@@ -21,6 +21,7 @@ pub struct Alternative {
     pub guard: Expr,
     pub effect: Vec<Statement>,
     pub queueing: Option<Arc<Queueing>>,
+    pub exchange: Option<Arc<Exchange>>,
 }
 
 /// An element, as lowered for one process.
@@ -32,7 +33,7 @@ struct Action {
 
 impl Alternative {
     pub fn new(guard: Expr, effect: Vec<Statement>) -> Self {
-        Self { role: Role::Alone, guard, effect, queueing: None }
+        Self { role: Role::Alone, guard, effect, queueing: None, exchange: None }
     }
 }
 
@@ -116,7 +117,7 @@ impl Lowerer<'_> {
             let completes_claim = is_claim && matches!(elements[way.target].kind, Kind::End);
             let leaves = completes_claim || matches!(elements[way.element].kind, Kind::End);
             let target = if leaves { LocationId::ABSENT } else { template.flow.location(way.target) };
-            for Alternative { role, guard, mut effect, queueing } in
+            for Alternative { role, guard, mut effect, queueing, exchange } in
                 alternatives.into_iter().filter(|each| each.guard != Expr::FALSE)
             {
                 if completes_claim {
@@ -133,6 +134,7 @@ impl Lowerer<'_> {
                     rank: way.rank,
                     yields_from,
                     queueing,
+                    exchange,
                     ..Transition::new(step, guard, effect, target)
                 });
             }

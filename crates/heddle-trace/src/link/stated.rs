@@ -51,10 +51,13 @@ struct WrittenOffer<'a> {
     kind: Name<'a>,
     channel: Option<Name<'a>>,
     peer: Option<Name<'a>>,
+    peers: Option<Vec<Name<'a>>>,
     #[serde(rename = "type")]
     message_type: Option<Name<'a>>,
     data: Option<Value>,
+    first: Option<bool>,
     id: Option<Name<'a>>,
+    text: Option<Name<'a>>,
 }
 
 struct Reader<'a> {
@@ -172,7 +175,10 @@ impl<'a> Reader<'a> {
                 channel: offer.channel.map(|name| self.symbol(name)),
                 peer: offer.peer.map(|name| self.symbol(name)),
                 message_type: offer.message_type.map(|name| self.symbol(name)),
+                peers: offer.peers.map(|names| names.into_iter().map(|name| self.symbol(name)).collect()),
                 data: offer.data,
+                first: offer.first == Some(true),
+                text: offer.text.map(|text| self.symbol(text)),
                 id: offer.id.map(|id| id.0.into()),
             });
             let list = list.collect();
@@ -187,16 +193,7 @@ impl<'a> Reader<'a> {
         let row = self.events.row(wait);
         let (channel, peer, message_type) = (row.channel, row.peer, row.message_type);
         let number = *self.lists_by_wait.entry([channel, peer, message_type]).or_insert_with(|| {
-            let (kind, kind_name) = (Kind::Receive, Symbol::new(Kind::Receive as usize));
-            self.offers.lists.push(vec![Offer {
-                kind,
-                kind_name,
-                channel,
-                peer,
-                message_type,
-                data: None,
-                id: None,
-            }]);
+            self.offers.lists.push(vec![Offer { channel, peer, message_type, ..Offer::new(Kind::Receive) }]);
             self.offers.lists.len() as u32
         });
         self.set_offers(wait, number);

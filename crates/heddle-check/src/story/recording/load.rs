@@ -4,10 +4,11 @@ use std::io::Read;
 use std::sync::Arc;
 
 use heddle_model::Site;
-use heddle_trace::{self as trace, Detail, Events, Kind, Place};
+use heddle_trace::{self as trace, Detail, Events, Kind, Place, Row};
 use rustc_hash::FxHashMap;
 use serde_json::Value as Json;
 
+use super::annotate::unnumber;
 use super::{Header, Recording, site};
 use crate::story::{Action, Actor, Binding, Event, Message, Step, Value};
 
@@ -28,11 +29,20 @@ pub fn load(name: &str, input: impl Read + Send) -> Result<Recording, trace::Err
     let header: Header = serde_json::from_value(events.origin.clone().into())
         .map_err(|error| Place::line(name, 1).malformed(error.to_string()))?;
     let (mut names, mut lines) = (Names::default(), Vec::new());
-    for (id, row) in events.rows() {
-        let event = events.event(id);
+    let is_models = header.origin.model.is_some();
+    let is_no_step = |row: &Row| is_models && matches!(row.kind(), Kind::Wait | Kind::Channel);
+    for (id, row) in events.rows().filter(|(_, row)| !is_no_step(row)) {
+        let mut event = events.event(id);
+        if is_models {
+            [&mut event.process]
+                .into_iter()
+                .chain(&mut event.peer)
+                .chain(&mut event.channel)
+                .for_each(unnumber);
+        }
         let whole = |field: &str| event.more.get(field).and_then(Json::as_u64);
         let number = match whole("step") {
-            _ if header.origin.model.is_none() => id.index() as u64,
+            _ if !is_models => id.index() as u64,
             Some(number) => number,
             None => {
                 return Err(events
@@ -54,7 +64,9 @@ pub fn load(name: &str, input: impl Read + Send) -> Result<Recording, trace::Err
         }
         latest = Some(number);
     }
-    let torn = !events.torn.is_empty();
+    // The waits follow the last step, so a tear among them loses none.
+    let past_steps = is_models && events.rows().next_back().is_some_and(|(_, row)| row.kind() == Kind::Wait);
+    let torn = !events.torn.is_empty() && !past_steps;
     // A send whose receive was torn off is half a step.
     if torn && header.steps == Some(steps.len()) {
         steps.pop();

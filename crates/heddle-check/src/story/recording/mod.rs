@@ -1,6 +1,7 @@
 //! A story as a trace file. Stored traces must open in every later release, so the file holds only
 //! what the user wrote or can see: names, positions, statements and values.
 
+mod annotate;
 mod load;
 mod save;
 

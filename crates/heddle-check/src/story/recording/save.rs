@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use heddle_trace::{self as trace, Fields, Kind, Writer};
 use rustc_hash::FxHashMap;
 
+use super::annotate::Annotator;
 use super::{Ending, Header, Origin, position};
 use crate::story::{Action, Actor, Binding, Event, Message, Step, Story, Value};
 
@@ -13,7 +14,13 @@ pub fn save(story: &Story, origin: Origin, ending: Ending, output: impl Write) -
     let cycle_start = story.conclusion.cycle_start().map(|start| start + 1);
     let header = Header { origin, steps: Some(story.steps.len()), ending: Some(ending), cycle_start };
     let mut writer = Writer::new(output, &header)?;
-    events(&story.steps).try_for_each(|event| writer.write(&event))?;
+    let (mut annotator, mut lines) = (Annotator::new(story), Vec::new());
+    for event in events(&story.steps) {
+        annotator.annotate(event, &mut lines);
+        lines.drain(..).try_for_each(|line| writer.write(&line))?;
+    }
+    annotator.conclude(&mut lines);
+    lines.iter().try_for_each(|line| writer.write(line))?;
     writer.flush()
 }
 
