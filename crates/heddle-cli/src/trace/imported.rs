@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Report, show};
 use crate::view::words::count;
-use crate::view::{STRONG, plain, styled};
+use crate::view::{STRONG, styled};
 
 pub struct Imported<'a> {
     trace: &'a Trace,
@@ -45,10 +45,7 @@ impl<'a> Imported<'a> {
         }
         let origin = |key| self.trace.origin.get(key).unwrap_or(&Value::Null);
         if let Some(skipped) = origin("skipped_lines").as_u64().filter(|&skipped| skipped > 0) {
-            let first = origin("first_skipped")
-                .as_str()
-                .map(|place| format!("; the first that does not fit is {}", plain(place)));
-            text += &format!("{} skipped{}\n", count(skipped, "line"), first.unwrap_or_default());
+            text += &format!("{} skipped\n", count(skipped, "line"));
         }
         if let Some(skew) = origin("skew").as_u64() {
             text += &format!(
@@ -87,8 +84,7 @@ impl<'a> Imported<'a> {
 
     pub fn add_fields(&self, object: &mut Value) {
         let figures = json!(self.figures);
-        let origin =
-            ["run", "skipped_lines", "first_skipped", "skew"].map(|key| self.trace.origin.get_key_value(key));
+        let origin = ["run", "skipped_lines", "skew"].map(|key| self.trace.origin.get_key_value(key));
         for (key, value) in figures.as_object().into_iter().flatten().chain(origin.into_iter().flatten()) {
             object[key] = value.clone();
         }

@@ -22,23 +22,25 @@ use crate::{Error, Events, Place, Record};
 /// The lines that gave no event.
 #[derive(Default)]
 pub struct Skipped {
-    count: u64,
-    /// The first that was not understood. One that a rule skips is no surprise.
+    by_rule: usize,
+    unknown: usize,
+    /// The first of the unknown.
     first: Option<Place>,
 }
 
 impl Skipped {
     fn add(&mut self, file: &str, line: u64) {
-        self.count += 1;
+        self.unknown += 1;
         self.first.get_or_insert_with(|| Place::line(file, line));
     }
 
-    /// Goes into the first line of the trace, so that it outlasts a conversion.
-    fn report(&self, events: &mut Events) {
+    /// The count goes into the first line of the trace, so that it outlasts a conversion.
+    fn report(&self, reason: &str, events: &mut Events) {
         let earlier = events.origin.get("skipped_lines").and_then(|count| count.as_u64()).unwrap_or(0);
-        events.origin.insert("skipped_lines".into(), earlier.saturating_add(self.count).into());
+        let total = earlier.saturating_add((self.by_rule + self.unknown) as u64);
+        events.origin.insert("skipped_lines".into(), total.into());
         if let Some(place) = &self.first {
-            events.origin.entry("first_skipped").or_insert_with(|| place.to_string().into());
+            events.warnings.push(format!("{place} {reason}; {} skipped", counted(self.unknown, "such line")));
         }
     }
 }

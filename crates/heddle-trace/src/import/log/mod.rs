@@ -100,7 +100,7 @@ impl Collector {
                     Err(error) if may_be_torn => broken = Some(error),
                     added => added?,
                 },
-                Ok(Reading::Skipped) => self.skipped.count += 1,
+                Ok(Reading::Skipped) => self.skipped.by_rule += 1,
                 Ok(Reading::Unknown) => self.skipped.add(name, line),
                 Err(error) if error.is_eof() || may_be_torn => broken = Some(place().bad_json(&error)),
                 Err(error) => return Err(place().bad_json(&error)),
@@ -148,7 +148,7 @@ impl Collector {
         if self.seen.is_empty() {
             return Ok(());
         }
-        self.skipped.report(events);
+        self.skipped.report("does not fit the mapping", events);
         if !is_growing {
             for (number, seen) in &self.seen {
                 let mapping = &mappings[*number];

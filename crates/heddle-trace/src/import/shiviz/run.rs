@@ -46,7 +46,7 @@ impl Run {
     }
 
     pub(super) fn absorb(&mut self, empty: Self) {
-        self.skipped.count += empty.skipped.count;
+        self.skipped.unknown += empty.skipped.unknown;
         self.skipped.first = empty.skipped.first.or(self.skipped.first.take());
         self.torn.extend(empty.torn);
     }
@@ -184,7 +184,7 @@ impl Run {
         if !self.name.is_empty() {
             events.origin.insert("run".into(), self.name.into());
         }
-        self.skipped.report(events);
+        self.skipped.report("does not fit the pattern", events);
         events.warnings.append(&mut self.warnings);
         events.torn.append(&mut self.torn);
         Ok(())

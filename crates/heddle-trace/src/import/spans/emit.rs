@@ -22,6 +22,8 @@ impl Collector {
     pub fn finish(self, events: &mut Events, is_growing: bool) -> Result<(), Error> {
         if self.files.is_empty() {
             return Ok(());
+        } else if self.spans.is_empty() && events.is_empty() && !is_growing {
+            return Err(Place::file(&self.files[0].0).malformed("there is no span of OTLP or Jaeger in it"));
         }
         let graph = Graph::new(&self.spans);
         let awaited = graph.in_start_order.iter().filter_map(|&child| {
@@ -81,9 +83,7 @@ impl Collector {
                 place(first as usize)
             ));
         }
-        if self.skipped.count > 0 {
-            self.skipped.report(events);
-        }
+        self.skipped.report("holds no spans", events);
         events.torn.extend(self.torn.iter().cloned());
     }
 }
@@ -105,10 +105,10 @@ impl Emitter<'_> {
             links.filter_map(|link| link.target).filter(|&target| target as usize != number)
         };
         let begins = |spans: &mut dyn Iterator<Item = u32>| {
-            let mut spans = Vec::from_iter(spans);
-            spans.sort_unstable();
-            spans.dedup();
-            Vec::from_iter(spans.into_iter().map(|span| format!("{}:1", process(span))))
+            let mut addresses = Vec::from_iter(spans.map(|span| format!("{}:1", process(span))));
+            addresses.sort_unstable();
+            addresses.dedup();
+            addresses
         };
 
         let parent = self.graph.parents[number];
