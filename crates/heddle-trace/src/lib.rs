@@ -19,6 +19,7 @@
 
 mod action;
 mod address;
+pub mod calls;
 mod channel;
 pub mod clock;
 mod error;

@@ -67,6 +67,20 @@ pub enum Finding {
     },
 }
 
+impl Reason {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Message => "message",
+            Self::Rendezvous => "rendezvous",
+            Self::Capacity => "capacity",
+            Self::Spawn => "spawn",
+            Self::Join => "join",
+            Self::Call => "call",
+            Self::After => "after",
+        }
+    }
+}
+
 impl Deref for Trace {
     type Target = Events;
 

@@ -1,10 +1,12 @@
 //! `heddle trace`: the causal debugger. Each subcommand turns a trace into a [`Report`].
 
+mod calls;
 mod convert;
 mod imported;
 mod input;
 mod show;
 mod summary;
+mod timing;
 
 use serde_json::Value;
 
@@ -15,6 +17,11 @@ use crate::terminal;
 pub enum Command {
     /// Count the processes, events and messages of a run, and list what is odd about it
     Summary(summary::Arguments),
+    /// Match the steps of each call, and find the calls and messages that went wrong
+    #[command(after_help = crate::status::HELP)]
+    Calls(calls::Arguments),
+    /// Show where the time went: by process, by latency, and on the critical path
+    Timing(timing::Arguments),
     /// Write a run as one trace, or for ShiViz, Perfetto or Mermaid
     Convert(convert::Arguments),
 }
@@ -29,6 +36,8 @@ pub struct Report {
 pub fn run(command: &Command, json: bool) -> Result<Status, Problem> {
     match command {
         Command::Summary(arguments) => summary::run(arguments, json),
+        Command::Calls(arguments) => calls::run(arguments, json),
+        Command::Timing(arguments) => timing::run(arguments, json),
         Command::Convert(arguments) => convert::run(arguments, json),
     }
 }

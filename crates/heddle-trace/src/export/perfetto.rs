@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::is_span;
 use crate::timing::Clocks;
-use crate::{Cause, EventId, Kind, ProcessId, Reason, Symbol, Trace};
+use crate::{Cause, EventId, Kind, ProcessId, Symbol, Trace};
 
 /// In nanoseconds, for a trace with no times.
 const LOGICAL_TICK: u64 = 1000;
@@ -164,7 +164,7 @@ impl Timeline<'_> {
         text.extend(itoa::Buffer::new().format(row.position + 1).as_bytes());
         text.extend(b",\"event\":");
         serde_json::to_writer(&mut *text, &trace.record(event))?;
-        if self.span_ended_by(end) == Some(event) {
+        if self.span_ended_by(end) == Some(event) && trace.data(end) != trace.data(event) {
             text.extend(b",\"end\":");
             serde_json::to_writer(&mut *text, &trace.record(end))?;
         }
@@ -176,7 +176,7 @@ impl Timeline<'_> {
                 self.open(phase, event, text);
                 for part in [
                     ",\"cat\":\"cause\",\"name\":\"",
-                    reason(cause.reason),
+                    cause.reason.name(),
                     "\",\"id\":",
                     itoa::Buffer::new().format(id),
                     "}",
@@ -216,17 +216,5 @@ fn microseconds(nanoseconds: u64, text: &mut Vec<u8>) {
     if rest > 0 {
         text.push(b'.');
         text.extend([rest / 100, rest / 10 % 10, rest % 10].map(|digit| b'0' + digit as u8));
-    }
-}
-
-fn reason(reason: Reason) -> &'static str {
-    match reason {
-        Reason::Message => "message",
-        Reason::Rendezvous => "rendezvous",
-        Reason::Capacity => "capacity",
-        Reason::Spawn => "spawn",
-        Reason::Join => "join",
-        Reason::Call => "call",
-        Reason::After => "after",
     }
 }

@@ -4,6 +4,7 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use super::offsets::Leads;
+use crate::spans::Span;
 use crate::{EventId, Reason, Symbol, Trace};
 
 /// First each site's clock gets a constant offset. An event that is still earlier than one of its
@@ -104,6 +105,12 @@ impl Clocks {
         Some(self.elapsed(to)?.saturating_sub(self.elapsed(from)?))
     }
 
+    /// When a span began and ended, counted from the earliest event.
+    #[inline]
+    pub fn interval(&self, span: &Span) -> Option<(u64, u64)> {
+        Some((self.elapsed(span.begin)?, self.elapsed(span.end?)?))
+    }
+
     /// From the earliest event to the latest.
     pub fn duration(&self) -> u64 {
         self.elapsed.iter().copied().max().unwrap_or(0)
@@ -154,12 +161,12 @@ impl Sites {
 }
 
 /// The events in causal order, with the two halves of a rendezvous together.
-pub(crate) fn nodes(trace: &Trace) -> impl Iterator<Item = &[EventId]> {
+pub(super) fn nodes(trace: &Trace) -> impl Iterator<Item = &[EventId]> {
     trace.order().chunk_by(|one, next| trace.simultaneous(*one) == Some(*next))
 }
 
 /// The direct causes of a node that are neither in it nor the previous events of its processes.
-pub(crate) fn causes(trace: &Trace, node: &[EventId]) -> impl Iterator<Item = EventId> {
+fn causes(trace: &Trace, node: &[EventId]) -> impl Iterator<Item = EventId> {
     let causes = node.iter().flat_map(|event| trace.causes(*event));
     causes.filter(|cause| cause.reason != Reason::Rendezvous).map(|cause| cause.event)
 }
