@@ -48,7 +48,7 @@ struct Stop {
     may_be_torn: bool,
 }
 
-struct Chunks<R> {
+pub(crate) struct Chunks<R> {
     input: R,
     /// The start of a line whose end has not been read.
     rest: Vec<u8>,
@@ -90,7 +90,7 @@ impl Events {
     ) -> Result<(), Error> {
         self.begin_file(name);
         let detail = self.detail();
-        let chunks = Mutex::new(Chunks { input, rest: Vec::new(), taken: 0, is_over: false });
+        let chunks = Mutex::new(Chunks::new(input));
         let table = Mutex::new(Table { events: self, progress, joined: 0, error: None });
         let turn = Condvar::new();
         // Gives whether there may be more to do.
@@ -122,7 +122,11 @@ impl Events {
 }
 
 impl<R: Read> Chunks<R> {
-    fn next(&mut self, bytes: &mut Vec<u8>) -> Option<(usize, Result<(), Fault>)> {
+    pub fn new(input: R) -> Self {
+        Self { input, rest: Vec::new(), taken: 0, is_over: false }
+    }
+
+    pub fn next(&mut self, bytes: &mut Vec<u8>) -> Option<(usize, Result<(), Fault>)> {
         if self.is_over {
             return None;
         }

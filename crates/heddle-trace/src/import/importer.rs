@@ -89,7 +89,7 @@ impl<'a> Importer<'a> {
         let mut input = Cursor::new(bytes).chain(input);
         match reader {
             Reader::Own => self.events.read(name, input),
-            Reader::Spans => self.spans.read(name, &read_all(name, input)?, is_growing),
+            Reader::Spans => self.spans.read(name, read_all(name, input)?, is_growing),
             Reader::Shiviz if self.shiviz.read(name, read_all(name, &mut input)?)? => Ok(()),
             Reader::Shiviz => self.pass_over(Place::file(name).malformed(
                 "no line fits the pattern for events with vector clocks; give the log's own with --pattern",

@@ -17,7 +17,14 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 pub use shiviz::list_runs;
 
-use crate::{Error, Events, Place, Record};
+use crate::error::json_cause;
+use crate::{Detail, Error, Events, Place, Record};
+
+impl Place {
+    fn below(self, lines: u64) -> Self {
+        Self { line: self.line.map(|line| line + lines), ..self }
+    }
+}
 
 /// The lines that gave no event.
 #[derive(Default)]
@@ -32,6 +39,13 @@ impl Skipped {
     fn add(&mut self, file: &str, line: u64) {
         self.unknown += 1;
         self.first.get_or_insert_with(|| Place::line(file, line));
+    }
+
+    /// Takes in those of a later part, whose line numbers leave out `lines_before`.
+    fn absorb(&mut self, later: Self, lines_before: u64) {
+        self.by_rule += later.by_rule;
+        self.unknown += later.unknown;
+        self.first = self.first.take().or(later.first.map(|place| place.below(lines_before)));
     }
 
     /// The count goes into the first line of the trace, so that it outlasts a conversion.
@@ -64,15 +78,15 @@ impl Extras {
         }
     }
 
-    /// Pushes the record with `data` and these fields, and starts afresh.
-    fn push(
+    /// Hands over the record with `data` and these fields, and starts afresh.
+    fn complete<T>(
         &mut self,
         record: Record,
         data: Option<&str>,
-        line: u64,
-        events: &mut Events,
-    ) -> Result<(), Error> {
-        let mut record: Record = record;
+        take: impl FnOnce(&Record) -> T,
+    ) -> Result<T, String> {
+        let data = data.map(serde_json::from_str).transpose().map_err(|error| json_cause(&error))?;
+        let mut record = Record { data, ..record };
         let mut start = 0;
         for &(key, end) in &self.ends {
             let value: &RawValue =
@@ -80,14 +94,22 @@ impl Extras {
             record.more.push((key.into(), value));
             start = end;
         }
-        let data =
-            data.filter(|_| events.detail() == crate::Detail::All).map(serde_json::from_str).transpose();
-        record.data =
-            data.map_err(|error| events.line_place(line).malformed(crate::error::json_cause(&error)))?;
-        events.push(&record, line)?;
+        let taken = take(&record);
         self.json.clear();
         self.ends.clear();
-        Ok(())
+        Ok(taken)
+    }
+
+    fn push(
+        &mut self,
+        record: Record,
+        data: Option<&str>,
+        line: u64,
+        events: &mut Events,
+    ) -> Result<(), Error> {
+        let data = data.filter(|_| events.detail() == Detail::All);
+        let pushed = self.complete(record, data, |record| events.push(record, line));
+        pushed.map_err(|message| events.line_place(line).malformed(message))?.map(drop)
     }
 }
 

@@ -167,3 +167,15 @@ fn a_mistake_in_a_mapping_is_an_error_with_its_position() {
     }
     refuses(mapped("[[log]]", "{\"p\":1}"), "heddle.toml: line 1, column 1: this log needs a `process`");
 }
+
+#[test]
+fn a_log_that_is_read_in_chunks_keeps_its_lines() {
+    let rows = "1 a step\n".repeat(40_000);
+    let trace = mapped(WORDS, &format!("{rows}noise\n{rows}2 b se")).unwrap();
+    assert_eq!(trace.place(event(&trace, "a:last")).line, Some(80_001));
+    warns(&trace, "line 40001 does not fit");
+    refuses(mapped(WORDS, &format!("{rows}1 a send\n{rows}")), "line 40001: this send");
+    let torn = format!("{{\"p\":1}}\n{{\"p\":{}", "\n".repeat(300_000));
+    assert_eq!(mapped("[[log]]\nprocess = '{p}'", &torn).unwrap().torn[0].line, Some(2));
+    refuses(mapped("[[log]]\nprocess = '{p}'", &(torn + "{}")), "line 2, column 5");
+}

@@ -216,3 +216,25 @@ fn a_request_may_be_spread_over_files() {
     assert_eq!(relation(&trace, "a:begin", "b:begin"), Before);
     assert!(trace.place(event(&trace, "a")).to_string().ends_with("2.json: line 2"));
 }
+
+#[test]
+fn a_file_that_is_read_in_pieces_keeps_its_lines() {
+    let padded = |id: usize| {
+        let more = json!({"name": format!("n{id}"), "padding": "x".repeat(100_000)});
+        span(&format!("s{}", id % 3), &format!("a{id}"), &format!("a{}", id + 1), 0, [1, 2], more)
+    };
+    let mut rows = Vec::from_iter((1..=35).map(padded));
+    let trace = plain(rows.concat() + "{\"resourceSpans\":[");
+    assert_eq!(
+        (figures(&trace).missing_parent, figures(&trace).traces, trace.torn[0].line),
+        (1, 1, Some(36))
+    );
+    for id in 1..=35 {
+        let begin = event(&trace, &format!("n{id}"));
+        assert_eq!((trace.place(begin).line, trace.id(begin)), (Some(id), Some(&*format!("a{id}"))));
+        assert!(trace.address(begin).starts_with(&format!("s{}.", id % 3)));
+    }
+    // This line is the last of a piece.
+    rows[10] = rows[10][..100_100].to_owned() + "\n";
+    refuses(read(rows.concat(), &Options::default()), "line 11, column 100100");
+}

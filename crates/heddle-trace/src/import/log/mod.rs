@@ -1,27 +1,25 @@
 //! An application's own log, JSON or text, read through a mapping.
 
 mod fields;
+mod file;
 mod line;
 mod mapping;
+mod revise;
 mod settings;
 mod skew;
 mod template;
-mod timeline;
 
-use std::io::{BufRead, BufReader, Read};
+use std::collections::BTreeMap;
+use std::io::Read;
 use std::path::Path;
 
+use file::LogFile;
 use line::Reading;
 pub use mapping::{Mapping, parse};
-use rustc_hash::FxHashMap;
-use timeline::Timeline;
+use revise::Revision;
 
-use super::json::Object;
-use super::{Extras, Skipped, counted};
-use crate::read::LINE_BYTES;
-use crate::{Detail, Error, EventId, Events, Fault, Kind, Place, Record};
-
-const BUFFER_BYTES: usize = 256 << 10;
+use super::{Skipped, counted};
+use crate::{Error, Events, Kind};
 
 impl Mapping {
     /// Whether `files` names this file, by its name alone or by its path.
@@ -42,13 +40,9 @@ impl Mapping {
 #[derive(Default)]
 pub struct Collector {
     skipped: Skipped,
-    timeline: Timeline,
-    /// For each mapping in use, by field: whether some line had it.
-    seen: Vec<(usize, Vec<bool>)>,
-    /// Under `duplicates`, the first send of each id.
-    first_sends: FxHashMap<usize, EventId>,
-    extras: Extras,
-    data: (Object, String),
+    revision: Revision,
+    /// By the number of each mapping in use, and then by field: whether some line had it.
+    seen: BTreeMap<usize, Vec<bool>>,
 }
 
 impl Collector {
@@ -61,87 +55,11 @@ impl Collector {
         is_growing: bool,
         events: &mut Events,
     ) -> Result<bool, Error> {
-        events.begin_file(name);
-        if !self.seen.iter().any(|(known, _)| *known == number) {
-            self.seen.push((number, vec![false; mapping.fields.len()]));
-        }
-        let seen = self.seen.iter().position(|(known, _)| *known == number).expect("it was just added");
-        let stem = Path::new(name).file_name().unwrap_or_default().to_string_lossy();
-        // A rotated file, such as `api.log.1`, is of the same process as `api.log`.
-        let stem = stem
-            .split_once(".log")
-            .map(|(stem, _)| stem)
-            .or(stem.rsplit_once('.').map(|(stem, _)| stem))
-            .unwrap_or(&stem);
-        let (mut input, mut bytes) = (BufReader::with_capacity(BUFFER_BYTES, input), Vec::new());
-        let (events_before, mut broken) = (events.len(), None);
-        for line in 1.. {
-            let place = || Place::line(name, line);
-            bytes.clear();
-            let length = (&mut input).take(LINE_BYTES as u64).read_until(b'\n', &mut bytes);
-            let is_ended = bytes.ends_with(b"\n");
-            match length.map_err(|error| place().error(error))? {
-                LINE_BYTES => return Err(place().error(Fault::LongLine)),
-                0 => break,
-                _ if is_growing && !is_ended => break,
-                _ => {}
-            }
-            let text =
-                std::str::from_utf8(&bytes).map_or_else(|_| String::from_utf8_lossy(&bytes), Into::into);
-            let text = text.trim_start_matches('\u{feff}').trim_end();
-            if text.is_empty() {
-                continue;
-            } else if let Some(error) = broken {
-                return Err(error);
-            }
-            let may_be_torn = !is_ended && events.len() > events_before;
-            match mapping.read(text, stem, &mut self.seen[seen].1) {
-                Ok(Reading::Event(read)) => match self.add(&read, mapping, line, events) {
-                    Err(error) if may_be_torn => broken = Some(error),
-                    added => added?,
-                },
-                Ok(Reading::Skipped) => self.skipped.by_rule += 1,
-                Ok(Reading::Unknown) => self.skipped.add(name, line),
-                Err(error) if error.is_eof() || may_be_torn => broken = Some(place().bad_json(&error)),
-                Err(error) => return Err(place().bad_json(&error)),
-            }
-        }
-        events.torn.extend(broken.map(|error| Place { column: None, ..error.place }));
-        Ok(events.len() > events_before)
-    }
-
-    fn add(
-        &mut self,
-        read: &line::Line,
-        mapping: &Mapping,
-        line: u64,
-        events: &mut Events,
-    ) -> Result<(), Error> {
-        let record = read.record(&mut self.extras).inspect_err(|_| self.extras = Extras::default());
-        let mut record = record.map_err(|message| events.line_place(line).malformed(message))?;
-        let is_send = mapping.duplicates && record.kind == Kind::Send.name();
-        if is_send && self.is_sent_again(&record, events) {
-            // No key gives this id, in which a backslash escapes nothing.
-            record.id = record.id.map(|id| format!("{id}\\again").into());
-        }
-        let data = (events.detail() == Detail::All).then(|| read.data(&mut self.data.0, &mut self.data.1));
-        self.extras.push(record, data.flatten(), line, events)?;
-        let event = EventId::new(events.len() - 1);
-        if let Some(id) = events.id_number(event).filter(|_| is_send) {
-            self.first_sends.entry(id).or_insert(event);
-        }
-        self.timeline.add(event, mapping.skew, events);
-        Ok(())
-    }
-
-    /// Where the network repeats messages, a receive proves no more than the first send of its key.
-    fn is_sent_again(&self, send: &Record, events: &Events) -> bool {
-        let first = send.id.as_ref().and_then(|id| self.first_sends.get(&events.find_id(id)?));
-        first.is_some_and(|&first| {
-            let row = events.row(first);
-            events.process_name(row.process) == send.process
-                && row.peer.map(|peer| events.name(peer)) == send.peer.as_deref()
-        })
+        let first = events.len();
+        let seen = self.seen.entry(number).or_insert_with(|| vec![false; mapping.fields.len()]);
+        LogFile { name, mapping, is_growing, skipped: &mut self.skipped, seen }.read(input, events)?;
+        self.revision.note(first, mapping, events);
+        Ok(events.len() > first)
     }
 
     pub fn finish(self, mappings: &[Mapping], events: &mut Events, is_growing: bool) -> Result<(), Error> {
@@ -149,6 +67,7 @@ impl Collector {
             return Ok(());
         }
         self.skipped.report("does not fit the mapping", events);
+        self.revision.apply(events)?;
         if !is_growing {
             for (number, seen) in &self.seen {
                 let mapping = &mappings[*number];
@@ -157,7 +76,7 @@ impl Collector {
             let doubts = doubtful_pairs(events);
             events.warnings.extend(doubts);
         }
-        self.timeline.order(events)
+        Ok(())
     }
 }
 

@@ -46,8 +46,7 @@ impl Run {
     }
 
     pub(super) fn absorb(&mut self, empty: Self) {
-        self.skipped.unknown += empty.skipped.unknown;
-        self.skipped.first = empty.skipped.first.or(self.skipped.first.take());
+        self.skipped.absorb(empty.skipped, 0);
         self.torn.extend(empty.torn);
     }
 

@@ -19,7 +19,8 @@ struct Emitter<'a> {
 }
 
 impl Collector {
-    pub fn finish(self, events: &mut Events, is_growing: bool) -> Result<(), Error> {
+    pub fn finish(mut self, events: &mut Events, is_growing: bool) -> Result<(), Error> {
+        self.read_waiting(is_growing)?;
         if self.files.is_empty() {
             return Ok(());
         } else if self.spans.is_empty() && events.is_empty() && !is_growing {

@@ -9,12 +9,16 @@ mod model;
 mod otlp;
 mod waiting;
 
+use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::Skipped;
 use super::json::nullable;
 use super::lines::{LineCounter, whole_lines};
 use crate::{Error, Place};
+
+const PIECE_BYTES: usize = 1 << 20;
+const ROUND_BYTES: usize = 16 << 20;
 
 #[derive(Default)]
 pub struct Collector {
@@ -24,6 +28,11 @@ pub struct Collector {
     files: Vec<(String, usize)>,
     skipped: Skipped,
     torn: Vec<Place>,
+    /// Of the text that it was made of.
+    line_ends: u64,
+    /// The names and texts of files that are yet to be parsed.
+    waiting: Vec<(String, String)>,
+    waiting_bytes: usize,
 }
 
 /// Either format, in any of the wrappers that its tools put around it.
@@ -45,8 +54,62 @@ struct Document<'a> {
 }
 
 impl Collector {
-    /// Takes one JSON document, or several in a row.
-    pub fn read(&mut self, name: &str, text: &str, is_growing: bool) -> Result<(), Error> {
+    /// Takes one JSON document, or several in a row. An error may be of an earlier file, since small
+    /// ones wait until there are enough to keep all cores busy.
+    pub fn read(&mut self, name: &str, text: String, is_growing: bool) -> Result<(), Error> {
+        self.waiting_bytes += text.len();
+        self.waiting.push((name.to_owned(), text));
+        if self.waiting_bytes < ROUND_BYTES { Ok(()) } else { self.read_waiting(is_growing) }
+    }
+
+    fn read_waiting(&mut self, is_growing: bool) -> Result<(), Error> {
+        self.waiting_bytes = 0;
+        let read = |(name, text): (String, String)| {
+            let parts = Self::of_pieces(&name, &text, is_growing);
+            parts.map_or_else(|| Self::of(&name, &text, is_growing).map(|whole| vec![whole]), Ok)
+        };
+        let files: Vec<_> = std::mem::take(&mut self.waiting).into_par_iter().map(read).collect();
+        for parts in files {
+            let mut lines_before = 0;
+            for part in parts? {
+                let line_ends = part.line_ends;
+                self.absorb(part, lines_before);
+                lines_before += line_ends;
+            }
+        }
+        Ok(())
+    }
+
+    /// Cuts JSON Lines into pieces for all cores. None if that fails, as it does for one large document,
+    /// so that errors always come from a reading of the whole.
+    fn of_pieces(name: &str, text: &str, is_growing: bool) -> Option<Vec<Self>> {
+        let next_cut = |&start: &usize| {
+            let from = start + PIECE_BYTES;
+            Some(from + memchr::memmem::find(text.as_bytes().get(from..)?, b"\n{\"")? + 1)
+        };
+        let cuts = Vec::from_iter(std::iter::successors(Some(0), next_cut).chain([text.len()]));
+        let piece = |ends: &[usize]| {
+            let is_last = ends[1] == text.len();
+            let part = Self::of(name, &text[ends[0]..ends[1]], is_growing && is_last).ok()?;
+            (is_last || part.torn.is_empty()).then_some(part)
+        };
+        (cuts.len() > 2).then(|| cuts.par_windows(2).map(piece).collect())?
+    }
+
+    fn absorb(&mut self, part: Self, lines_before: u64) {
+        let numbers = self.names.absorb(&part.names);
+        self.spans.extend(part.spans.into_iter().map(|mut span| {
+            span.renumber(&numbers);
+            span.line += lines_before;
+            span
+        }));
+        self.files.extend(part.files.into_iter().map(|(name, _)| (name, self.spans.len())));
+        self.skipped.absorb(part.skipped, lines_before);
+        self.torn.extend(part.torn.into_iter().map(|place| place.below(lines_before)));
+    }
+
+    fn of(name: &str, text: &str, is_growing: bool) -> Result<Self, Error> {
+        let mut collector = Self::default();
         let mut lines = LineCounter::new(text);
         let mut rest = text.trim_start();
         let mut is_first = true;
@@ -55,8 +118,8 @@ impl Collector {
             match documents(rest) {
                 Ok((documents, length)) => {
                     for document in documents {
-                        if !self.collect(document, &mut lines) {
-                            self.skipped.add(name, line);
+                        if !collector.collect(document, &mut lines) {
+                            collector.skipped.add(name, line);
                         }
                     }
                     rest =
@@ -64,7 +127,7 @@ impl Collector {
                 }
                 Err(error) if is_growing && error.is_eof() => break,
                 Err(_) if !is_first && is_torn(rest) => {
-                    self.torn.push(Place::line(name, line));
+                    collector.torn.push(Place::line(name, line));
                     break;
                 }
                 Err(error) => {
@@ -78,8 +141,9 @@ impl Collector {
             }
             is_first = false;
         }
-        self.files.push((name.to_owned(), self.spans.len()));
-        Ok(())
+        collector.files.push((name.to_owned(), collector.spans.len()));
+        collector.line_ends = lines.line_at(text.len()) - 1;
+        Ok(collector)
     }
 
     /// False if the document is of neither format, such as the logs that a collector writes between spans.

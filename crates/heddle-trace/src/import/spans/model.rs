@@ -120,6 +120,14 @@ impl Facts {
 }
 
 impl Span {
+    pub fn renumber(&mut self, numbers: &[u32]) {
+        let own = [&mut self.trace, &mut self.name, &mut self.service].into_iter().chain(&mut self.instance);
+        let links = self.links.iter_mut().map(|link| &mut link.trace);
+        for name in own.chain(links).chain(self.marks.iter_mut().map(|mark| &mut mark.name)) {
+            *name = numbers[*name as usize];
+        }
+    }
+
     /// Takes in what the attributes say. Both formats' failures get the same `otel.status_code`.
     pub fn with(mut self, facts: &Facts) -> Self {
         if facts.is_error && !facts.has_status {
@@ -158,6 +166,17 @@ impl Names {
     pub fn resource(&mut self, service: Option<&str>, facts: &Facts) -> (u32, Option<u32>) {
         let service = self.number(service.filter(|name| !name.is_empty()).unwrap_or("unknown_service"));
         (service, facts.instance.as_ref().map(|(_, instance)| self.number(instance)))
+    }
+
+    /// Gives the new number for each of the other's.
+    pub fn absorb(&mut self, other: &Self) -> Vec<u32> {
+        let mut numbers = vec![0; other.texts.len()];
+        for (own, theirs) in [(&mut self.numbers, &other.numbers), (&mut self.traces, &other.traces)] {
+            for (key, &number) in theirs {
+                numbers[number as usize] = Self::find(own, &mut self.texts, key, other.text(number));
+            }
+        }
+        numbers
     }
 
     pub fn text(&self, number: u32) -> &str {

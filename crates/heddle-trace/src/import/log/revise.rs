@@ -1,45 +1,65 @@
-//! Adds the order that timestamps give to the logs whose mappings state a skew.
+//! What can be said of a log's events only when all are read: the order that their times give, and
+//! which sends repeat an earlier one.
 
+use rustc_hash::FxHashSet;
+
+use super::mapping::Mapping;
 use super::skew::{self, Edges, Timed};
 use crate::import::Extras;
-use crate::{Error, EventId, Events, Kind, Record};
+use crate::{Error, EventId, Events, Kind, ProcessId, Record, Symbol};
 
 /// The process whose ticks stand for time, where direct edges would be too many.
 const CLOCK: &str = "(clock)";
 
 #[derive(Default)]
-pub struct Timeline {
+pub struct Revision {
+    /// The events that are ordered by time, and in the same order their times.
     events: Vec<EventId>,
     timed: Vec<Timed>,
     /// The largest that any mapping states.
-    skew: u64,
+    skew: Option<u64>,
+    /// The id, sender and addressee of each send.
+    sent: FxHashSet<(Option<usize>, ProcessId, Option<Symbol>)>,
+    /// Where the network repeats messages, a receive proves no more than the first send of its key.
+    /// So these, the later ones, must pair with nothing.
+    sent_again: Vec<EventId>,
 }
 
-impl Timeline {
-    pub fn add(&mut self, event: EventId, skew: Option<u64>, events: &Events) {
-        let row = events.row(event);
-        if let (Some(skew), Some(time)) = (skew, row.time()) {
-            self.skew = self.skew.max(skew);
-            self.events.push(event);
-            self.timed.push(Timed { process: row.process.index() as u32, time });
+impl Revision {
+    /// The events from `first` on came through `mapping`.
+    pub fn note(&mut self, first: usize, mapping: &Mapping, events: &Events) {
+        self.skew = self.skew.max(mapping.skew);
+        for event in (first..events.len()).map(EventId::new) {
+            let row = events.row(event);
+            if let Some(time) = mapping.skew.and(row.time()) {
+                self.events.push(event);
+                self.timed.push(Timed { process: row.process.index() as u32, time });
+            }
+            if mapping.duplicates
+                && row.kind() == Kind::Send
+                && !self.sent.insert((events.id_number(event), row.process, row.peer))
+            {
+                self.sent_again.push(event);
+            }
         }
     }
 
-    /// An event's `after` is known only once all are read, so this writes the table anew.
-    pub fn order(self, events: &mut Events) -> Result<(), Error> {
-        if self.events.is_empty() {
+    /// The table cannot be changed in place, so this writes it anew.
+    pub fn apply(self, events: &mut Events) -> Result<(), Error> {
+        if self.events.is_empty() && self.sent_again.is_empty() {
             return Ok(());
         }
-        self.check_clocks(events)?;
+        let skew = self.skew.unwrap_or_default();
+        self.check_clocks(skew, events)?;
         let Edges { direct, ticks, from_ticks } =
-            skew::edges(&self.timed, self.skew, skew::budget(self.timed.len()));
+            skew::edges(&self.timed, skew, skew::budget(self.timed.len()));
         let mut old = std::mem::replace(events, Events::new(events.detail()));
         (events.origin, events.warnings, events.torn) = (
             std::mem::take(&mut old.origin),
             std::mem::take(&mut old.warnings),
             std::mem::take(&mut old.torn),
         );
-        events.origin.insert("skew".into(), self.skew.into());
+        events.origin.extend(self.skew.map(|skew| ("skew".into(), skew.into())));
         let address = |timed: u32| old.address(self.events[timed as usize]);
         let (mut direct, mut from_ticks) = (direct.into_iter().peekable(), from_ticks.into_iter().peekable());
         let mut extras = Extras::default();
@@ -52,7 +72,12 @@ impl Timeline {
             extras.add_list("after", &after);
             let place = old.place(event);
             events.begin_file(&place.file);
-            extras.push(old.record(event), old.data(event), place.line.unwrap_or_default(), events)?;
+            let mut record = old.record(event);
+            if self.sent_again.binary_search(&event).is_ok() {
+                // No key gives this id, in which a backslash escapes nothing.
+                record.id = record.id.map(|id| format!("{id}\\again").into());
+            }
+            extras.push(record, old.data(event), place.line.unwrap_or_default(), events)?;
         }
         if !ticks.is_empty() {
             events.begin_file(CLOCK);
@@ -73,11 +98,11 @@ impl Timeline {
         Ok(())
     }
 
-    fn check_clocks(&self, events: &Events) -> Result<(), Error> {
+    fn check_clocks(&self, skew: u64, events: &Events) -> Result<(), Error> {
         let mut latest = vec![0_u64; events.processes().len()];
         for (&event, &Timed { process, time }) in self.events.iter().zip(&self.timed) {
             let latest = &mut latest[process as usize];
-            if latest.saturating_sub(time) > self.skew {
+            if latest.saturating_sub(time) > skew {
                 let name = events.process_name(events.row(event).process);
                 let back = std::time::Duration::from_nanos(*latest - time);
                 let message = format!(
