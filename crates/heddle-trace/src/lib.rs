@@ -21,7 +21,10 @@ mod action;
 mod address;
 pub mod calls;
 mod channel;
+pub mod channels;
 pub mod clock;
+mod cut;
+pub mod deadlocks;
 mod error;
 mod event;
 mod events;
@@ -45,6 +48,7 @@ mod write;
 
 pub use address::{AddressError, Stretch};
 pub use channel::{Channel, ChannelName, Delivery};
+pub use cut::Cut;
 pub use error::{Error, Fault, Place};
 pub use event::Event;
 pub use events::Events;
