@@ -115,12 +115,16 @@ impl Trace {
         self.is_declared_complete = true;
     }
 
+    /// How a model's run ends, such as `deadlock`.
+    pub fn ending(&self) -> Option<&str> {
+        self.origin.get("ending")?["kind"].as_str()
+    }
+
     /// Whether the run is known to be over, so that what has not happened never will.
     pub fn is_complete(&self) -> bool {
-        let ending = self.origin.get("ending").and_then(|ending| ending["kind"].as_str());
         let steps = self.origin.get("steps").and_then(|steps| steps.as_u64());
         let last_step = || self.last_events().filter_map(|event| self.field::<u64>(event, "step")).max();
-        let has_stopped = matches!(ending, Some("finished" | "deadlock" | "standstill"))
+        let has_stopped = matches!(self.ending(), Some("finished" | "deadlock" | "standstill"))
             && steps.is_none_or(|steps| last_step().unwrap_or(0) >= steps);
         let is_said = has_stopped || self.origin.get("complete") == Some(&true.into());
         let all_exited = || {

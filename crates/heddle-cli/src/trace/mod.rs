@@ -1,7 +1,9 @@
 //! `heddle trace`: the causal debugger. Each subcommand turns a trace into a [`Report`].
 
 mod calls;
+mod channels;
 mod convert;
+mod deadlocks;
 mod imported;
 mod input;
 mod show;
@@ -22,6 +24,10 @@ pub enum Command {
     Calls(calls::Arguments),
     /// Show where the time went: by process, by latency, and on the critical path
     Timing(timing::Arguments),
+    /// Find the processes that wait for what nobody can do, even while others still run
+    Deadlocks(deadlocks::Arguments),
+    /// Show what each channel holds and who waits at it, at one moment or between two
+    Channels(channels::Arguments),
     /// Write a run as one trace, or for ShiViz, Perfetto or Mermaid
     Convert(convert::Arguments),
 }
@@ -38,6 +44,8 @@ pub fn run(command: &Command, json: bool) -> Result<Status, Problem> {
         Command::Summary(arguments) => summary::run(arguments, json),
         Command::Calls(arguments) => calls::run(arguments, json),
         Command::Timing(arguments) => timing::run(arguments, json),
+        Command::Deadlocks(arguments) => deadlocks::run(arguments, json),
+        Command::Channels(arguments) => channels::run(arguments, json),
         Command::Convert(arguments) => convert::run(arguments, json),
     }
 }

@@ -111,7 +111,7 @@ pub enum Fate {
 impl<'a> Deadlocks<'a> {
     pub fn new(trace: &'a Trace) -> Self {
         let is_complete = trace.is_complete();
-        let ending = trace.origin.get("ending").and_then(|ending| ending["kind"].as_str());
+        let ending = trace.ending();
         let mut deadlocks = needs::collect(trace, is_complete);
         deadlocks.is_stated = ending == Some("deadlock");
         // A model's run that stands still does so for reasons that its offers need not show, such as a sorted channel.
