@@ -25,6 +25,7 @@ pub enum Command {
     /// Show where the time went: by process, by latency, and on the critical path
     Timing(timing::Arguments),
     /// Find the processes that wait for what nobody can do, even while others still run
+    #[command(after_help = crate::status::HELP)]
     Deadlocks(deadlocks::Arguments),
     /// Show what each channel holds and who waits at it, at one moment or between two
     Channels(channels::Arguments),

@@ -11,6 +11,7 @@ mod simulate;
 mod spin;
 mod spin_scripts;
 mod streams;
+mod waits;
 
 use std::path::PathBuf;
 

@@ -95,7 +95,15 @@ pub(crate) fn link(events: &mut Events, is_growing: bool) -> Result<Links, Error
         findings,
         unpaired,
     };
-    links.order = sort::sort(events, &links, if is_growing { &early } else { &[] })?;
+    let early = if is_growing { &early[..] } else { &[] };
+    links.order = match sort::sort(events, &links, early) {
+        // While another receiver's lines are on their way, a bounded channel's receives are numbered too low.
+        Err(_) if is_growing => {
+            links.causes = links.causes.filtered(|cause| cause.reason != Reason::Capacity);
+            sort::sort(events, &links, early)?
+        }
+        order => order?,
+    };
     if links.order.len() < events.len() {
         links.keep_sorted(events.len());
     }
