@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 
-use super::lines::read_all;
+use super::lines::{read_all, without_colours};
 use super::mappings::Mappings;
 use super::{counted, detect, log, shiviz, spans};
 use crate::source::{Format, Options};
@@ -14,7 +14,7 @@ use crate::{Error, Events, Fault, Place, decoded};
 const HEAD_BYTES: u64 = 256 << 10;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Reader {
+enum Reader {
     Own,
     Spans,
     Shiviz,
@@ -71,8 +71,13 @@ impl<'a> Importer<'a> {
             .read_to_end(&mut bytes)
             .map_err(|error| Place::file(name).error(error))?;
         let head = String::from_utf8_lossy(&bytes);
-        if head.trim().is_empty() && (bytes.len() as u64) < HEAD_BYTES {
+        let head = without_colours(&head);
+        let is_begun = !is_growing || head.contains('\n') || detect::has_spans(&head);
+        if (head.trim().is_empty() || !is_begun) && (bytes.len() as u64) < HEAD_BYTES {
             return self.pass_over(Place::file(name).error(Fault::Empty));
+        }
+        if !head.contains(['\n', '\0']) && head.trim().contains('\r') && !detect::has_spans(&head) {
+            return Err(Place::file(name).malformed("its lines end in CR alone; convert them to LF or CRLF"));
         }
         let Some(reader) = self.identify(path, &head)? else {
             return self
@@ -108,7 +113,7 @@ impl<'a> Importer<'a> {
     }
 
     /// What the user says comes first, then what a file says of itself, and guesses last.
-    pub fn identify(&mut self, path: Option<&Path>, head: &str) -> Result<Option<Reader>, Error> {
+    fn identify(&mut self, path: Option<&Path>, head: &str) -> Result<Option<Reader>, Error> {
         let Options { format, pattern, .. } = self.options;
         match format {
             Some(Format::Heddle) => return Ok(Some(Reader::Own)),
@@ -137,13 +142,7 @@ impl<'a> Importer<'a> {
         let despite_files = path.is_none() || is_asked && !self.is_folder;
         let only = (is_asked && !self.is_folder && self.mappings.all.len() == 1).then_some(0);
         let mapping = self.mappings.fitting(head, despite_files)?.map(Reader::Log);
-        // Heddle's own reader says best what is wrong with the first line of what is otherwise a trace.
-        let is_damaged =
-            || head.trim_start().starts_with("{\"heddle\"") || head.lines().take(3).any(detect::is_event);
-        Ok(mapping
-            .or(guess)
-            .or(only.map(Reader::Log))
-            .or_else(|| (!is_asked && is_damaged()).then_some(Reader::Own)))
+        Ok(mapping.or(guess).or(only.map(Reader::Log)).or_else(|| damaged(head).filter(|_| !is_asked)))
     }
 
     fn pass_over(&mut self, reason: Error) -> Result<(), Error> {
@@ -190,6 +189,14 @@ impl<'a> Importer<'a> {
         runs.into_iter().zip(&mut all).try_for_each(|(run, events)| run.finish(events, is_growing))?;
         Ok(all)
     }
+}
+
+/// The format of a file that only starts wrongly. Its reader says best what is wrong.
+fn damaged(head: &str) -> Option<Reader> {
+    if head.trim_start().starts_with("{\"heddle\"") || head.lines().take(3).any(detect::is_event) {
+        return Some(Reader::Own);
+    }
+    head.split_once('\n').filter(|(_, rest)| detect::has_spans(rest)).map(|_| Reader::Spans)
 }
 
 fn open(path: &Path) -> Result<(String, File), Error> {

@@ -23,13 +23,13 @@ pub fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(input:
     Option::deserialize(input).map(Option::unwrap_or_default)
 }
 
-/// What a valid JSON string says, or any other value as it is written.
+/// What a valid JSON string says, or any other value as it is written, except that `7.0` is `7`.
 pub fn unquoted(json: &str) -> Cow<'_, str> {
     match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
         Some(inner) if !inner.contains('\\') => inner.into(),
         // Half a surrogate pair is valid JSON, but no text.
         Some(inner) => serde_json::from_str::<String>(json).map_or(inner.into(), Cow::Owned),
-        None => json.into(),
+        None => json.strip_suffix(".0").unwrap_or(json).into(),
     }
 }
 

@@ -1,6 +1,10 @@
 //! Text and its lines.
 
+use std::borrow::Cow;
 use std::io::Read;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::{Error, Place};
 
@@ -18,6 +22,12 @@ pub fn read_all(name: &str, input: impl Read) -> Result<String, Error> {
     }
     Ok(String::from_utf8(bytes)
         .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+}
+
+/// A log that was captured from a terminal has its colours in it.
+pub fn without_colours(text: &str) -> Cow<'_, str> {
+    static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*m").expect("it is valid"));
+    COLOUR.replace_all(text, "")
 }
 
 /// Without a last line that is still being written.

@@ -37,7 +37,7 @@ fn paths_reach_into_objects_lists_and_dotted_keys() {
     "#;
     let log = r#"{"host":{"name":"h"},"ids":[5,6],"t":1700000000.123456789,"m":{"size":10,"ok":true},"note":"to x, y"}
         a banner
-        {"host.name":"h","ids":[0,6],"m":7}
+        {"host.name":"h","ids":[0,6.0],"m":7}
         {"host":{"name":"h"},"m":{"size":1}}
         {"other":1}"#;
     let trace = mapped(mapping, log).unwrap();
@@ -87,6 +87,13 @@ fn pairing_repeats_never_claims_an_order_that_was_not_so() {
             assert_eq!(paired, if duplicates { 1 } else { number }, "seed {seed}");
         }
     }
+}
+
+#[test]
+fn colours_and_the_case_of_a_kind_change_nothing() {
+    let kinds =
+        |log| Vec::from_iter(mapped(WORDS, log).unwrap().rows().map(|(_, row)| (row.kind(), row.time())));
+    assert_eq!(kinds("\x1b[32m1 a\x1b[0m SEND x\n"), kinds("1 a send x\n"));
 }
 
 #[test]
@@ -154,6 +161,7 @@ fn a_mistake_in_a_mapping_is_an_error_with_its_position() {
         ("[[log.rule]]\nkind = 'send'", "line 4, column 8: a message needs a `key`"),
         ("[[log.rule]]\nwhen = { a = '(' }", "line 4, column 14: cannot use the pattern `(`"),
         ("[log.rule]\nskip = true", "double brackets"),
+        ("kind = 'recieve'", "line 3, column 8: `recieve` is no kind"),
         ("key = 'id'", "line 3, column 7: a key needs a field in braces"),
         ("text = '{a'", "line 3, column 8: the braces of `{a` hold no field"),
         ("time = 'ts'", "write \"{ts}\""),

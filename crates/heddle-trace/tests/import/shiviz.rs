@@ -114,6 +114,7 @@ fn the_usual_layouts_and_the_upload_format_need_no_pattern() {
     let laid_out = |layout: fn(&[&str]) -> String| String::from_iter(rows.chunks(2).map(layout));
     for text in [
         CALL.to_owned(),
+        format!("(?<host>\\S*) (?<clock>{{.*}})\\n(?<event>.*)\n\n{CALL}").replace('\n', " \n"),
         laid_out(|pair| format!("{}\n{} \n", pair[1], pair[0])),
         "(?<event>.*): (?<host>\\w+) (?<clock>{.*})\n\n".to_owned()
             + &laid_out(|pair| format!("{}: {}\n", pair[1], pair[0])),

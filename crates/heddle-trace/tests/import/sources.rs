@@ -36,6 +36,8 @@ fn an_unknown_file_gets_advice() {
         ("sent {\"size\":1}\n", "give --pattern"),
         ("{\"level\":\"info\"}\n", "put a mapping in heddle.toml"),
         ("\x1f\u{8b}\x08\0", "compressed"),
+        ("a {\"a\":1}\rstarts\r", "CR alone"),
+        ("# Notes\n{\"resourceSpans\":[]}\n", "line 1, column 1"),
         (" \n", "the file is empty"),
     ] {
         refuses(read(text, &Options::default()), advice);

@@ -10,7 +10,7 @@ use super::mapping::Mapping;
 use crate::error::json_cause;
 use crate::events::Batch;
 use crate::import::json::Object;
-use crate::import::lines::whole_lines;
+use crate::import::lines::{whole_lines, without_colours};
 use crate::import::{Extras, Skipped};
 use crate::read::Chunks;
 use crate::{Detail, Error, Events, Place};
@@ -93,6 +93,7 @@ impl LogFile<'_> {
 
     fn map(&self, bytes: &[u8], detail: Detail) -> Mapped {
         let text = std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
+        let text = without_colours(&text);
         let mut rest = if self.is_growing { whole_lines(&text) } else { &text };
         let (batch, skipped, seen) = (Batch::new(detail), Skipped::default(), vec![false; self.seen.len()]);
         let mut mapped = Mapped { batch, lines: 0, has_content: false, skipped, seen, stop: None };

@@ -104,7 +104,8 @@ impl<'a> Line<'a> {
     pub fn record(&self, extras: &mut Extras) -> Result<Record<'a>, String> {
         let Self { rule, values, .. } = self;
         let kind = fill(&rule.kind, values).unwrap_or(Kind::Step.name().into());
-        let known = Kind::named(&kind);
+        let known = Kind::KNOWN.iter().copied().find(|known| known.name().eq_ignore_ascii_case(&kind));
+        let (kind, known) = known.map_or((kind, Kind::Other), |known| (known.name().into(), known));
         let is_paired = matches!(known, Kind::Send | Kind::Receive) || known.is_call_step();
         let id = self.key();
         if is_paired && id.is_none() {

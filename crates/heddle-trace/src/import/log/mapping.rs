@@ -12,9 +12,9 @@ use toml::Spanned;
 use super::fields::{FILE, Field, Fields, LINE};
 use super::settings::{self, Setting};
 use super::template::Template;
-use crate::Error;
 use crate::import::time::TimeFormat;
 use crate::import::{lines, pattern};
+use crate::{Error, Kind};
 
 #[derive(Debug)]
 pub struct Mapping {
@@ -159,6 +159,20 @@ impl Mapping {
     }
 }
 
+/// A misspelt kind would silently order nothing, so a word of the user's own belongs in `type`.
+fn check_kind(name: &str, has_key: bool) -> Result<(), String> {
+    match Kind::named(name) {
+        Kind::Other if !name.contains('{') => {
+            let kinds = Vec::from_iter(Kind::KNOWN.iter().map(|kind| kind.name())).join(", ");
+            Err(format!("`{name}` is no kind: put a name of your own in `type`, or use one of {kinds}"))
+        }
+        Kind::Send | Kind::Receive if !has_key => {
+            Err("a message needs a `key`: the fields that its send and its receive have in common".to_owned())
+        }
+        _ => Ok(()),
+    }
+}
+
 fn time_format(name: &str) -> Result<TimeFormat, String> {
     TimeFormat::named(name).ok_or_else(|| {
         format!(
@@ -277,12 +291,7 @@ impl Compiler {
                 return Err((list.span(), message.to_owned()));
             }
         }
-        if let Some(kind) =
-            shape.kind.filter(|kind| key.is_empty() && matches!(&**kind.get_ref(), "send" | "receive"))
-        {
-            let message = "a message needs a `key`: the fields that its send and its receive have in common";
-            return Err((kind.span(), message.to_owned()));
-        }
+        optional(shape.kind, |kind| check_kind(kind, !key.is_empty()))?;
         let data = match shape.data {
             Some(data) => self.data(data.get_ref()).map_err(|message| (data.span(), message))?,
             None => Data::Line(Vec::new()),

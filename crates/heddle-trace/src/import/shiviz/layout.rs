@@ -31,7 +31,9 @@ fn is_clock_line(line: &str) -> bool {
 }
 
 pub fn event_pattern(text: &str) -> Result<Regex, String> {
-    let regex = pattern::compile(text)?;
+    pattern::compile(text)?;
+    // Spaces after a clock cannot be seen, and should not hide its event.
+    let regex = pattern::compile(&text.replace(r"})\n", r"})[ \t]*\n"))?;
     match ["host", "clock"].into_iter().find(|name| !regex.capture_names().any(|group| group == Some(name))) {
         Some(name) => Err(format!("the pattern `{text}` needs a group (?<{name}>…)")),
         None => Ok(regex),

@@ -9,7 +9,7 @@ use regex::Regex;
 use run::Run;
 use rustc_hash::FxHashMap;
 
-use super::lines::{LineCounter, whole_lines};
+use super::lines::{LineCounter, whole_lines, without_colours};
 use crate::source::Options;
 use crate::{Error, Place};
 
@@ -42,6 +42,7 @@ impl Collector {
     /// False if no line of the file is an event.
     pub fn read(&mut self, file: &str, text: String) -> Result<bool, Error> {
         let text = if text.contains('\r') { text.replace("\r\n", "\n") } else { text };
+        let text = without_colours(&text);
         let mut log = if self.is_growing { whole_lines(&text) } else { &text };
         let mut lines = LineCounter::new(&text);
         let (mut pattern, mut delimiter) = (self.pattern.clone(), self.delimiter.clone());

@@ -55,10 +55,7 @@ impl Collector {
         for &span in &graph.in_start_order {
             let service = self.spans[span as usize].service;
             let stem: &String = stems.entry(service).or_insert_with(|| {
-                let name = self
-                    .names
-                    .text(service)
-                    .replace(|it: char| !it.is_alphanumeric() && !"-.".contains(it), "_");
+                let name = self.names.text(service).replace(is_awkward, "_");
                 name.strip_prefix('-').map_or(name.clone(), |rest| format!("_{rest}"))
             });
             let count = counts.entry(stem.clone()).or_insert(0_u32);
@@ -87,6 +84,10 @@ impl Collector {
         self.skipped.report("holds no spans", events);
         events.torn.extend(self.torn.iter().cloned());
     }
+}
+
+fn is_awkward(letter: char) -> bool {
+    letter.is_whitespace() || letter.is_control() || letter.is_ascii_punctuation() && !"-.".contains(letter)
 }
 
 impl Emitter<'_> {

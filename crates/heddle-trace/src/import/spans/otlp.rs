@@ -9,6 +9,7 @@ use super::attributes::{Attribute, Attributes};
 use super::model::{self, Mark, Nanoseconds, OwnId, reference};
 use crate::import::json::{Text, nullable, push_string};
 use crate::import::lines::LineCounter;
+use crate::import::time::scaled;
 use crate::spans::Role;
 
 type KeyValues<'a> = Attributes<KeyValue<'a>>;
@@ -170,9 +171,9 @@ fn variant<'de, D: Deserializer<'de>>(input: D, prefix: &str, names: &[&str]) ->
     let word = <&RawValue>::deserialize(input)?.get().trim_matches('"');
     let name = word.strip_prefix(prefix).unwrap_or(word);
     let named = || names.iter().position(|known| known.eq_ignore_ascii_case(name));
-    word.parse().ok().or_else(named).or((word == "null").then_some(0)).ok_or_else(|| {
-        D::Error::custom(format!("expected a number, or {prefix} and one of {}", names.join(", ")))
-    })
+    scaled(word, 0).map(|number| number as usize).or_else(named).or((word == "null").then_some(0)).ok_or_else(
+        || D::Error::custom(format!("expected a number, or {prefix} and one of {}", names.join(", "))),
+    )
 }
 
 fn role<'de, D: Deserializer<'de>>(input: D) -> Result<Role, D::Error> {
