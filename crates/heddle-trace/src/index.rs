@@ -66,7 +66,21 @@ impl<T: Copy> Lists<T> {
 
     #[inline]
     pub fn get(&self, list: usize) -> &[T] {
-        &self.items[self.starts[list] as usize..self.starts[list + 1] as usize]
+        &self.items[self.range(list)]
+    }
+
+    /// Where a list is in [`Self::items`].
+    #[inline]
+    pub fn range(&self, list: usize) -> std::ops::Range<usize> {
+        self.starts[list] as usize..self.starts[list + 1] as usize
+    }
+
+    /// Keeps the order of equal items.
+    pub fn sort_each_by_key<K: Ord>(&mut self, key: impl Fn(&T) -> K) {
+        for list in 0..self.starts.len() - 1 {
+            let range = self.range(list);
+            self.items[range].sort_by_key(&key);
+        }
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &[T]> + Clone {

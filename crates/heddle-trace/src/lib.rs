@@ -36,6 +36,7 @@ mod link;
 mod names;
 mod offer;
 mod order;
+pub mod races;
 mod read;
 mod record;
 mod row;

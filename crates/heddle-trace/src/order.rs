@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::clock::frozen::{Frozen, Root};
-use crate::clock::{Columns, Sweep};
+use crate::clock::{Columns, Graph, Sweep};
 use crate::{Cause, EventId, ProcessId, Reason, Trace};
 
 /// Answers in constant time, for about 70 bytes a receive with up to 64 processes.
@@ -39,22 +39,27 @@ impl<'a> Order<'a> {
 
     /// Keeps the past of the `wanted` events only. To ask for that of another is a panic.
     pub fn among(trace: &'a Trace, wanted: impl Fn(EventId) -> bool) -> Self {
-        Self::by_causes(trace, wanted, |_, _| true)
+        Self::by_causes(trace, trace.graph(), wanted, |_, _| true)
     }
 
     /// The order that the causes which `follows` approves would give alone.
     pub(crate) fn by_causes(
         trace: &'a Trace,
+        graph: Graph,
         wanted: impl Fn(EventId) -> bool,
         follows: impl Fn(EventId, Cause) -> bool,
     ) -> Self {
         let columns = Columns::new(trace);
         let (mut clocks, mut roots) = (Frozen::new(columns.height), vec![UNWANTED; trace.len()]);
-        Sweep::new(trace, &columns).run(follows, |event, clock| {
-            if wanted(event) {
-                roots[event.index()] = clocks.add(clock.tree);
-            }
-        });
+        Sweep::over(trace, graph, &columns).run(
+            follows,
+            |_, _| {},
+            |event, tree| {
+                if wanted(event) {
+                    roots[event.index()] = clocks.add(tree);
+                }
+            },
+        );
         Self { trace, columns, clocks, roots }
     }
 
@@ -66,6 +71,11 @@ impl<'a> Order<'a> {
             return row.position + 1;
         }
         self.clocks.get(self.roots[event.index()], self.columns.of(process))
+    }
+
+    /// Whether two events of one process are sure to have seen the same of all others.
+    pub(crate) fn knows_the_same(&self, one: EventId, other: EventId) -> bool {
+        self.roots[one.index()] == self.roots[other.index()]
     }
 
     /// Whether `earlier` is at or before `later`, which must be wanted.

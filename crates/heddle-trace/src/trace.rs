@@ -2,9 +2,9 @@
 
 use std::ops::Deref;
 
-use crate::index::Lists;
+use crate::clock::Graph;
 use crate::link::{self, Links};
-use crate::{Channel, ChannelId, ChannelName, Error, EventId, Events, Kind, Offer, ProcessId, Symbol};
+use crate::{Channel, ChannelId, ChannelName, Detail, Error, EventId, Events, Kind, Offer, ProcessId, Symbol};
 
 pub struct Trace {
     events: Events,
@@ -170,8 +170,12 @@ impl Trace {
         self.links.causes.get(event.index())
     }
 
-    pub(crate) fn all_causes(&self) -> &Lists<Cause> {
-        &self.links.causes
+    pub(crate) fn graph(&self) -> Graph<'_> {
+        (&self.links.causes, &self.links.order)
+    }
+
+    pub(crate) fn links(&self) -> &Links {
+        &self.links
     }
 
     /// The other half of a rendezvous.
@@ -217,6 +221,20 @@ impl Trace {
 
     pub fn offers(&self, event: EventId) -> &[Offer] {
         self.stated_offers(event).unwrap_or_default()
+    }
+
+    pub fn has_offers(&self) -> bool {
+        !self.links.offers.numbers.is_empty()
+    }
+
+    /// Whether some offer matches on `data`, which was not kept.
+    pub fn lacks_data(&self) -> bool {
+        self.detail() != Detail::All && self.links.offers.lists.iter().flatten().any(|offer| offer.data.is_some())
+    }
+
+    /// Whether the send names its `receivers`.
+    pub fn is_multicast(&self, send: EventId) -> bool {
+        self.links.multicasts.contains_key(&send)
     }
 
     pub fn findings(&self) -> &[Finding] {

@@ -4,16 +4,17 @@ mod calls;
 mod capacity;
 mod lifetimes;
 mod messages;
-mod sort;
+pub mod sort;
 mod sources;
 mod stated;
 
 use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashMap;
 
 use crate::channel::Channels;
 use crate::index::Lists;
 use crate::offer::Offers;
-use crate::{Cause, ChannelName, Error, EventId, Events, Finding, Kind, Message, Reason};
+use crate::{Cause, ChannelName, Error, EventId, Events, Finding, Kind, Message, Reason, Symbol};
 
 pub(crate) struct Links {
     pub by_process: Lists<EventId>,
@@ -25,6 +26,7 @@ pub(crate) struct Links {
     pub channels: Channels,
     pub calls: Lists<EventId>,
     pub offers: Offers,
+    pub multicasts: FxHashMap<EventId, Vec<Symbol>>,
     pub findings: Vec<Finding>,
     pub unpaired: usize,
 }
@@ -92,15 +94,16 @@ pub(crate) fn link(events: &mut Events, is_growing: bool) -> Result<Links, Error
         channels,
         calls,
         offers,
+        multicasts: stated.multicasts,
         findings,
         unpaired,
     };
     let early = if is_growing { &early[..] } else { &[] };
-    links.order = match sort::sort(events, &links, early) {
+    links.order = match sort::sort(events, &links, &links.causes, early) {
         // While another receiver's lines are on their way, a bounded channel's receives are numbered too low.
         Err(_) if is_growing => {
             links.causes = links.causes.filtered(|cause| cause.reason != Reason::Capacity);
-            sort::sort(events, &links, early)?
+            sort::sort(events, &links, &links.causes, early)?
         }
         order => order?,
     };

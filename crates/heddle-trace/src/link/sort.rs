@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use fixedbitset::FixedBitSet;
 
 use super::Links;
-use crate::{Error, EventId, Events, Fault, ProcessId, Reason};
+use crate::{Cause, Error, EventId, Events, Fault, Lists, ProcessId, Reason, Trace};
 
 /// A message names no more of a cycle's events than this.
 const SHOWN_OF_CYCLE: usize = 12;
@@ -14,6 +14,7 @@ const SHOWN_OF_CYCLE: usize = 12;
 struct Merge<'a> {
     events: &'a Events,
     links: &'a Links,
+    causes: &'a Lists<Cause>,
     order: Vec<EventId>,
     done: FixedBitSet,
     held: FixedBitSet,
@@ -35,16 +36,22 @@ struct Head {
 }
 
 /// Leaves out the `held` events and all that follows them.
-pub fn sort(events: &Events, links: &Links, held: &[EventId]) -> Result<Vec<EventId>, Error> {
-    let is_in_order = links.causes.iter().enumerate().all(|(event, causes)| {
+pub fn sort(
+    events: &Events,
+    links: &Links,
+    causes: &Lists<Cause>,
+    held: &[EventId],
+) -> Result<Vec<EventId>, Error> {
+    let is_in_order = causes.iter().enumerate().all(|(event, causes)| {
         causes.iter().all(|cause| cause.event.index() < event && cause.reason != Reason::Rendezvous)
     });
-    if is_in_order && held.is_empty() {
+    if is_in_order && held.is_empty() && links.by_process.items().len() == events.len() {
         return Ok(events.rows().map(|(event, _)| event).collect());
     }
     let mut merge = Merge {
         events,
         links,
+        causes,
         order: Vec::with_capacity(events.len()),
         done: FixedBitSet::with_capacity(events.len()),
         held: FixedBitSet::with_capacity(events.len()),
@@ -61,6 +68,11 @@ pub fn sort(events: &Events, links: &Links, held: &[EventId]) -> Result<Vec<Even
     merge.cycle().map_or(Ok(merge.order), Err)
 }
 
+/// A sequence for the trace with other causes, unless those form a cycle.
+pub fn resort(trace: &Trace, causes: &Lists<Cause>) -> Option<Vec<EventId>> {
+    sort(trace, trace.links(), causes, &[]).ok()
+}
+
 impl Merge<'_> {
     fn head(&self, process: ProcessId) -> Option<EventId> {
         self.links.by_process.get(process.index()).get(self.heads[process.index()].position as usize).copied()
@@ -74,7 +86,7 @@ impl Merge<'_> {
     fn examine(&mut self, process: ProcessId) {
         let Some(mut event) = self.head(process).filter(|event| !self.held[event.index()]) else { return };
         let head = &mut self.heads[process.index()];
-        for cause in &self.links.causes.get(event.index())[head.causes_done as usize..] {
+        for cause in &self.causes.get(event.index())[head.causes_done as usize..] {
             if cause.reason != Reason::Rendezvous && !self.done[cause.event.index()] {
                 head.next_waiting = self.waiting[cause.event.index()].replace(process);
                 return;
@@ -110,7 +122,7 @@ impl Merge<'_> {
     /// The event that the process's next one waits for, unless that is held back.
     fn obstacle(&self, process: ProcessId) -> Option<EventId> {
         let event = self.head(process).filter(|event| !self.held[event.index()])?;
-        let causes = self.links.causes.get(event.index());
+        let causes = self.causes.get(event.index());
         causes
             .get(self.heads[process.index()].causes_done as usize)
             .map(|cause| cause.event)
