@@ -83,6 +83,11 @@ impl Trace {
         found.ok_or_else(|| self.refusal(address, out_of_range))
     }
 
+    pub fn events_in(&self, stretch: Stretch) -> &[EventId] {
+        let (first, last) = (self.row(stretch.first), self.row(stretch.last));
+        &self.events_of(first.process)[first.position as usize..=last.position as usize]
+    }
+
     fn matching(&self, pattern: &str) -> Vec<ProcessId> {
         match self.symbol(pattern).and_then(|name| self.process_named(name)) {
             Some(process) => vec![process],

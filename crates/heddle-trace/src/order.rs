@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use crate::clock::frozen::{Frozen, Root};
 use crate::clock::{Columns, Graph, Sweep};
-use crate::{Cause, EventId, ProcessId, Reason, Trace};
+use crate::{Cause, EventId, ProcessId, Reason, Stretch, Trace};
 
 /// Answers in constant time, for about 70 bytes a receive with up to 64 processes.
 pub struct Order<'a> {
@@ -87,11 +87,18 @@ impl<'a> Order<'a> {
 
     #[inline]
     pub fn relation(&self, one: EventId, other: EventId) -> Relation {
-        match (self.precedes(one, other), self.precedes(other, one)) {
-            (true, true) => Relation::Simultaneous,
-            (true, false) => Relation::Before,
-            (false, true) => Relation::After,
-            (false, false) => Relation::Concurrent,
+        self.relation_of(one.into(), other.into()).expect("two events are ordered wholly or not at all")
+    }
+
+    /// None if only parts of the two are ordered, as when one span holds the other.
+    #[inline]
+    pub fn relation_of(&self, one: Stretch, other: Stretch) -> Option<Relation> {
+        let touch = || self.precedes(one.first, other.last) || self.precedes(other.first, one.last);
+        match (self.precedes(one.last, other.first), self.precedes(other.last, one.first)) {
+            (true, true) => Some(Relation::Simultaneous),
+            (true, false) => Some(Relation::Before),
+            (false, true) => Some(Relation::After),
+            (false, false) => (!touch()).then_some(Relation::Concurrent),
         }
     }
 }

@@ -23,7 +23,7 @@ pub fn decoded(input: impl Read) -> impl Read {
 
 /// How far one file has been read.
 #[derive(Default)]
-pub(crate) struct Progress {
+struct Progress {
     lines: u64,
     has_content: bool,
     /// A line that broke off: torn if it proves to be the last, and else this error.
@@ -67,11 +67,7 @@ impl Events {
     /// Adds the events of one file. A last line that breaks off is left out, and noted in `torn`.
     pub fn read(&mut self, name: &str, input: impl Read + Send) -> Result<(), Error> {
         let mut progress = Progress::default();
-        self.read_on(name, decoded(input), &mut progress)?;
-        self.end_file(name, progress)
-    }
-
-    pub(crate) fn end_file(&mut self, name: &str, progress: Progress) -> Result<(), Error> {
+        self.read_chunks(name, decoded(input), &mut progress)?;
         match progress.broken {
             Some(error) if !progress.has_content => return Err(error),
             Some(error) => self.torn.push(Place { column: None, ..error.place }),
@@ -81,8 +77,7 @@ impl Events {
         Ok(())
     }
 
-    /// Adds a further part of a file, which is UTF-8 and starts at the start of a line.
-    pub(crate) fn read_on(
+    fn read_chunks(
         &mut self,
         name: &str,
         input: impl Read + Send,

@@ -78,6 +78,12 @@ pub fn read_runs(name: &str, input: impl Read + Send, options: &Options) -> Resu
     importer.finish(name)
 }
 
+/// How many bytes the file has, or the files of the folder together.
+pub fn size(path: &Path) -> Result<u64, Error> {
+    let length = |file: &PathBuf| fs::metadata(file).map_err(|error| Place::file(name_of(file)).error(error));
+    files(path)?.iter().map(|file| Ok(length(file)?.len())).sum()
+}
+
 fn only_run(name: &str, mut runs: Vec<Events>) -> Result<Events, Error> {
     if runs.len() == 1 {
         return Ok(runs.remove(0));

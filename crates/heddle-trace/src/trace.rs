@@ -4,7 +4,9 @@ use std::ops::Deref;
 
 use crate::clock::Graph;
 use crate::link::{self, Links};
-use crate::{Channel, ChannelId, ChannelName, Detail, Error, EventId, Events, Kind, Offer, ProcessId, Symbol};
+use crate::{
+    Channel, ChannelId, ChannelName, Detail, Error, EventId, Events, Kind, Offer, ProcessId, Symbol,
+};
 
 pub struct Trace {
     events: Events,
@@ -229,7 +231,8 @@ impl Trace {
 
     /// Whether some offer matches on `data`, which was not kept.
     pub fn lacks_data(&self) -> bool {
-        self.detail() != Detail::All && self.links.offers.lists.iter().flatten().any(|offer| offer.data.is_some())
+        self.detail() != Detail::All
+            && self.links.offers.lists.iter().flatten().any(|offer| offer.data.is_some())
     }
 
     /// Whether the send names its `receivers`.

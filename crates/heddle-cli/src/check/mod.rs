@@ -7,6 +7,9 @@ mod text;
 
 use answer::{Answer, Subject};
 pub use arguments::Arguments;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
 use heddle_check::story::recording::{Ending, Origin};
 use heddle_check::{CheckError, Control, Goal, Report};
 use heddle_jit::Cranelift;
@@ -78,10 +81,14 @@ fn warn_of_missing_labels(model: &Model, goals: &[Goal]) {
 
 /// The first signal ends the search, which then reports what it covered. A second ends the command.
 pub fn stop_on_signals(control: &Control) -> std::io::Result<()> {
+    stop_on_interrupt(&control.interrupted)
+}
+
+pub fn stop_on_interrupt(interrupted: &Arc<AtomicBool>) -> std::io::Result<()> {
     for signal in [SIGINT, SIGTERM] {
         let code = Status::Inconclusive.code().into();
-        signal_hook::flag::register_conditional_shutdown(signal, code, control.interrupted.clone())?;
-        signal_hook::flag::register(signal, control.interrupted.clone())?;
+        signal_hook::flag::register_conditional_shutdown(signal, code, interrupted.clone())?;
+        signal_hook::flag::register(signal, interrupted.clone())?;
     }
     Ok(())
 }

@@ -6,9 +6,13 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use heddle_trace::source::{self, Format, Options};
 use heddle_trace::{Detail, Events, Trace};
 
+use super::follow::{End, Following};
 use super::{Report, imported};
 use crate::status::{Problem, Status};
 use crate::terminal;
+
+/// A trace of up to this size is kept whole, so that reports can show its `data`.
+const SMALL_BYTES: u64 = 32 << 20;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -41,6 +45,8 @@ pub struct Reading {
     /// Which of those runs to read: its name, or its number from 1
     #[arg(long, value_name = "NAME")]
     run: Option<String>,
+    #[command(flatten)]
+    following: Following,
 }
 
 fn format_parser() -> impl TypedValueParser<Value = Format> {
@@ -57,9 +63,12 @@ impl Input {
         json: bool,
         mut analyse: impl FnMut(&Trace) -> Result<Report, Problem>,
     ) -> Result<Status, Problem> {
-        let mut runs = source::load_runs(&self.trace, &self.reading.options(detail)?)?;
+        if self.reading.following.follow {
+            return self.report(detail, json, analyse);
+        }
+        let mut runs = source::load_runs(&self.trace, &self.reading.options(&self.trace, detail))?;
         if runs.len() == 1 {
-            return self.reading.report_events(runs.remove(0), json, analyse);
+            return print_report(self.reading.link(runs.remove(0))?, json, analyse);
         }
         let reports = runs.into_iter().map(|run| analyse(&self.reading.link(run)?));
         imported::join_runs(reports.collect::<Result<_, _>>()?).print(json)
@@ -82,38 +91,41 @@ impl Reading {
         path: &Path,
         detail: Detail,
         json: bool,
-        analyse: impl FnMut(&Trace) -> Result<Report, Problem>,
-    ) -> Result<Status, Problem> {
-        self.report_events(source::load(path, &self.options(detail)?)?, json, analyse)
-    }
-
-    fn report_events(
-        &self,
-        events: Events,
-        json: bool,
         mut analyse: impl FnMut(&Trace) -> Result<Report, Problem>,
     ) -> Result<Status, Problem> {
-        let trace = self.link(events)?;
-        let status = analyse(&trace)?.print(json);
-        // The process is about to end, which frees the memory faster.
-        std::mem::forget(trace);
-        status
+        if !self.following.follow {
+            return print_report(self.load(path, detail)?, json, analyse);
+        }
+        match self.following.run(path, &self.options(path, Detail::All), json, &mut analyse)? {
+            End::Early(status) => Ok(status),
+            End::Whole(events) => print_report(self.link(*events)?, json, analyse),
+        }
     }
 
     pub fn load(&self, path: &Path, detail: Detail) -> Result<Trace, Problem> {
-        self.link(source::load(path, &self.options(detail)?)?)
+        if self.following.follow {
+            return Err(Problem::new("this needs whole traces, so it cannot --follow"));
+        }
+        let trace = self.link(source::load(path, &self.options(path, detail))?)?;
+        if !trace.lacks_data() {
+            return Ok(trace);
+        }
+        drop(trace);
+        self.load(path, Detail::All)
     }
 
-    fn options(&self, detail: Detail) -> Result<Options, Problem> {
-        Ok(Options {
-            detail,
+    fn options(&self, path: &Path, detail: Detail) -> Options {
+        // A stream has no size, and could not be read again if its data proved to be needed.
+        let is_large = source::size(path).is_ok_and(|size| size > SMALL_BYTES);
+        Options {
+            detail: if is_large { detail } else { Detail::All },
             format: self.format,
             pattern: self.pattern.clone(),
             delimiter: self.delimiter.clone(),
             run: self.run.clone(),
             mapping: self.mapping.clone(),
             is_growing: false,
-        })
+        }
     }
 
     /// Also prints the warnings.
@@ -126,4 +138,15 @@ impl Reading {
         }
         Ok(trace)
     }
+}
+
+fn print_report(
+    trace: Trace,
+    json: bool,
+    analyse: impl FnOnce(&Trace) -> Result<Report, Problem>,
+) -> Result<Status, Problem> {
+    let status = analyse(&trace)?.print(json);
+    // The process is about to end, which frees the memory faster.
+    std::mem::forget(trace);
+    status
 }

@@ -4,8 +4,11 @@ mod calls;
 mod channels;
 mod convert;
 mod deadlocks;
+mod follow;
 mod imported;
 mod input;
+mod order;
+mod races;
 mod show;
 mod summary;
 mod timing;
@@ -19,6 +22,10 @@ use crate::terminal;
 pub enum Command {
     /// Count the processes, events and messages of a run, and list what is odd about it
     Summary(summary::Arguments),
+    /// Say whether one event is before another, and show the chain that enforces it
+    Order(order::Arguments),
+    /// Find the waits that could have taken something else
+    Races(races::Arguments),
     /// Match the steps of each call, and find the calls and messages that went wrong
     #[command(after_help = crate::status::HELP)]
     Calls(calls::Arguments),
@@ -43,6 +50,8 @@ pub struct Report {
 pub fn run(command: &Command, json: bool) -> Result<Status, Problem> {
     match command {
         Command::Summary(arguments) => summary::run(arguments, json),
+        Command::Order(arguments) => order::run(arguments, json),
+        Command::Races(arguments) => races::run(arguments, json),
         Command::Calls(arguments) => calls::run(arguments, json),
         Command::Timing(arguments) => timing::run(arguments, json),
         Command::Deadlocks(arguments) => deadlocks::run(arguments, json),

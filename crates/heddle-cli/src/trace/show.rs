@@ -4,12 +4,12 @@
 use std::fmt::Write;
 
 use anstream::adapter::strip_str;
-use heddle_trace::{EventId, Finding, Symbol, Trace};
+use heddle_trace::{EventId, Finding, Kind, Offer, Symbol, Trace};
 use indicatif::HumanCount;
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
-use crate::view::{FAINT, STRONG, plain, styled};
+use crate::view::{FAINT, STRONG, UNSURE, plain, styled};
 
 /// A longer text or `data` is cut here.
 const TEXT_BYTES: usize = 100;
@@ -84,6 +84,48 @@ pub fn event_json(trace: &Trace, event: EventId) -> Value {
     object["address"] = address.into();
     object["trace_line"] = format!("{}:{}", place.file, place.line.unwrap_or(0)).into();
     object
+}
+
+/// Such as `send ack on replies`.
+pub fn offer(trace: &Trace, offer: &Offer) -> String {
+    let towards = match offer.kind {
+        Kind::Send => " to ",
+        Kind::Join => " ",
+        _ => " from ",
+    };
+    let parts = [
+        (" ", offer.message_type.map(|symbol| name(trace, symbol))),
+        (" ", offer.data.as_ref().map(|data| short(&data.to_string()))),
+        (" of ", offer.id.as_deref().map(short)),
+        (towards, offer.peer.map(|symbol| name(trace, symbol))),
+        (" on ", offer.channel.map(|symbol| name(trace, symbol))),
+    ];
+    let parts = parts.into_iter().filter_map(|(before, part)| Some(format!("{before}{}", part?)));
+    name(trace, offer.kind_name) + &parts.collect::<String>()
+}
+
+pub fn offer_json(trace: &Trace, offer: &Offer) -> Value {
+    let name = |symbol: Option<Symbol>| symbol.map(|symbol| trace.name(symbol));
+    json!({
+        "kind": trace.name(offer.kind_name),
+        "channel": name(offer.channel),
+        "peer": name(offer.peer),
+        "type": name(offer.message_type),
+        "data": offer.data,
+        "id": offer.id,
+    })
+}
+
+/// A note on the sends and receives that have no `id`, or nothing.
+pub fn unpaired(trace: &Trace) -> String {
+    match trace.unpaired() {
+        0 => String::new(),
+        count => format!(
+            "\n{} {} of the sends and receives have no `id`, so they order nothing.\n",
+            styled(UNSURE, "Note:"),
+            number(count)
+        ),
+    }
 }
 
 pub fn finding(trace: &Trace, finding: Finding) -> String {

@@ -76,13 +76,7 @@ fn text(trace: &Trace, summary: &Summary, imported: &Imported, most: usize) -> S
             .map(|(name, number)| format!("{} {}", show::name(trace, *name), show::number(*number)));
         text += &if names.is_empty() { String::new() } else { format!("  {title}: {}\n", list(items, most)) };
     }
-    if trace.unpaired() > 0 {
-        let number = show::number(trace.unpaired());
-        text += &format!(
-            "\n{} {number} sends and receives have no `id`, so they order nothing.\n",
-            styled(UNSURE, "Note:")
-        );
-    }
+    text += &show::unpaired(trace);
     let finding_count = trace.findings().len() + imported.finding_count();
     if finding_count > 0 {
         text += &format!("\n{}\n", styled(UNSURE, count(finding_count, "finding")));

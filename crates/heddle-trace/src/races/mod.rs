@@ -119,9 +119,7 @@ impl<'a> Races<'a> {
 
     /// What was taken comes first, and then at most `most` others. None if the event is no wait.
     pub fn candidates(&self, event: EventId, most: usize) -> Option<Vec<Candidate>> {
-        let find = |event: EventId| self.waits.all.binary_search_by_key(&event, |wait| wait.event).ok();
-        let ending = || self.trace.next(event).filter(|_| self.trace.row(event).kind() == Kind::Wait);
-        let wait = &self.waits.all[find(event).or_else(|| find(ending()?))?];
+        let wait = self.find(event)?;
         let mut others = std::collections::BTreeSet::new();
         let _ = self.others(wait, &mut |other| {
             others.insert(other);
@@ -130,6 +128,17 @@ impl<'a> Races<'a> {
         let taken =
             self.taken(wait).into_iter().map(|choice| Candidate { choice, is_taken: true, is_certain: true });
         Some(taken.chain(others).collect())
+    }
+
+    /// The event by which the wait at `event` is known, if there is one.
+    pub fn wait_at(&self, event: EventId) -> Option<EventId> {
+        self.find(event).map(|wait| wait.event)
+    }
+
+    fn find(&self, event: EventId) -> Option<&Wait> {
+        let find = |event: EventId| self.waits.all.binary_search_by_key(&event, |wait| wait.event).ok();
+        let ending = || self.trace.next(event).filter(|_| self.trace.row(event).kind() == Kind::Wait);
+        Some(&self.waits.all[find(event).or_else(|| find(ending()?))?])
     }
 
     pub fn reordering(&self) -> &[Reordering] {

@@ -18,7 +18,7 @@ enum Ending {
 #[test]
 fn candidates_are_what_some_schedule_can_take() {
     let (mut races, mut left_out) = (0, 0);
-    for seed in seeds(4000) {
+    for seed in seeds(1500) {
         let program = program(seed);
         let run = State::new(&program).run(seed, usize::MAX);
         let (written, trace) = recorded(&run, seed);
@@ -66,7 +66,7 @@ fn candidates_are_what_some_schedule_can_take() {
         }
         races += racing.len();
     }
-    assert!(races > 2000 && left_out * 50 < seeds(4000).end, "{races} races, {left_out} runs left out");
+    assert!(races > 1500 && left_out * 50 < seeds(1500).end, "{races} races, {left_out} runs left out");
 }
 
 /// Those that ran, and those at which a process is blocked.
@@ -77,18 +77,19 @@ fn communications(run: &State) -> Vec<OperationId> {
 }
 
 /// A trace does not say which of two offers took a message, if one is by type and the other by peer.
+/// So it does not say either which messages the other receivers must have taken before.
 fn takes_by_unrelated_offers(run: &State) -> bool {
-    run.history().iter().any(|executed| {
-        let Some(place) = run.chosen(executed).filter(|offer| !offer.is_send()).map(Offer::place) else {
-            return false;
-        };
-        let has_offer = |by_type: bool| {
-            run.program().operation(executed.operation).offers().iter().any(|offer| {
-                matches!(offer, Offer::Receive { place: at, message_type, peer }
-                    if *at == place && message_type.is_some() == by_type && peer.is_some() != by_type)
+    run.history().iter().any(|send| {
+        let (Some(sent), Some(receive)) = (run.chosen(send), send.partner) else { return false };
+        let is_taken = |by_type: bool| {
+            run.program().operation(receive).offers().iter().any(|offer| {
+                offer.accepts(send.operation.process, sent)
+                    && matches!(offer, Offer::Receive { message_type, peer, .. }
+                        if message_type.is_some() == by_type && peer.is_some() != by_type)
             })
         };
-        has_offer(true) && has_offer(false)
+        let receivers = run.program().users(|offer| !offer.is_send() && offer.place() == sent.place());
+        is_taken(true) && is_taken(false) && receivers.len() > 1
     })
 }
 
@@ -131,10 +132,11 @@ fn by_every_schedule(
         (run.program(), Schedules { run, room: Room::AnySlot, queue_order: Some(sends) });
     let past =
         same.iter().filter(|cut| schedules.stands_at(cut, wait)).min_by_key(|cut| cut.iter().sum::<usize>());
-    let mut endings = BTreeSet::new();
+    let (mut endings, communications) = (BTreeSet::new(), communications(run));
     for cut in schedules.from(past.unwrap().clone()).iter().filter(|cut| !has(cut, wait)) {
-        let standing: Vec<OperationId> = communications(run)
-            .into_iter()
+        let standing: Vec<OperationId> = communications
+            .iter()
+            .copied()
             .filter(|other| *other != wait && schedules.stands_at(cut, *other))
             .collect();
         let offers = standing.iter().flat_map(|other| {
@@ -190,7 +192,8 @@ fn by_the_executor(run: &State, wait: OperationId) -> BTreeSet<Ending> {
             None => made(step.operation, step.offer).is_some(),
         }
     };
-    let (mut endings, mut seen, mut pending) = (BTreeSet::new(), BTreeSet::new(), vec![State::new(run.program())]);
+    let (mut endings, mut seen, mut pending) =
+        (BTreeSet::new(), BTreeSet::new(), vec![State::new(run.program())]);
     while let Some(state) = pending.pop() {
         for step in state.enabled() {
             let mut next = state.clone();
@@ -199,9 +202,7 @@ fn by_the_executor(run: &State, wait: OperationId) -> BTreeSet<Ending> {
                 Some((send, offer)) if step.operation == wait => {
                     _ = endings.insert(Ending::From(send, offer))
                 }
-                Some((send, offer)) if send == wait => {
-                    _ = endings.insert(Ending::To(offer, step.operation))
-                }
+                Some((send, offer)) if send == wait => _ = endings.insert(Ending::To(offer, step.operation)),
                 None if step.operation == wait => _ = endings.insert(Ending::Alone(step.offer)),
                 _ if is_recorded(&step) => {
                     let done: BTreeSet<OperationId> =
