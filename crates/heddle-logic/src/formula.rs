@@ -23,6 +23,41 @@ pub enum Formula {
 }
 
 impl Formula {
+    /// Takes the operands out, and joins them in a balanced tree. None give `True`.
+    pub fn joined(operands: &mut [Self], join: fn(Box<Self>, Box<Self>) -> Self) -> Self {
+        match operands {
+            [] => Self::True,
+            [only] => std::mem::replace(only, Self::True),
+            _ => {
+                let (left, right) = operands.split_at_mut(operands.len() / 2);
+                join(Box::new(Self::joined(left, join)), Box::new(Self::joined(right, join)))
+            }
+        }
+    }
+
+    /// With `numbers[n]` in place of the atom `n`.
+    #[must_use]
+    pub fn renumbered(mut self, numbers: &[u32]) -> Self {
+        let mut waiting = vec![&mut self];
+        while let Some(formula) = waiting.pop() {
+            match formula {
+                Self::True | Self::False => {}
+                Self::Atom(atom) => *atom = numbers[*atom as usize],
+                Self::Not(inner) | Self::Next(inner) | Self::Always(inner) | Self::Eventually(inner) => {
+                    waiting.push(inner);
+                }
+                Self::And(left, right)
+                | Self::Or(left, right)
+                | Self::Implies(left, right)
+                | Self::Equivalent(left, right)
+                | Self::Until(left, right)
+                | Self::WeakUntil(left, right)
+                | Self::Release(left, right) => waiting.extend([&mut **left, right]),
+            }
+        }
+        self
+    }
+
     /// Whether `Next` occurs. A formula without it cannot tell a letter from its repetition.
     pub fn uses_next(&self) -> bool {
         match self {

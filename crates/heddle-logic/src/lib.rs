@@ -1,8 +1,10 @@
-//! Linear temporal logic and its translation to Büchi automata. Atoms are numbers: what they stand
-//! for is the caller's business.
+//! The [condition language](condition), and linear temporal logic with its translation to automata, for
+//! infinite and for finite words. What a name or an atom stands for is the caller's business.
 
 mod automaton;
+pub mod condition;
 mod degeneralize;
+mod finite;
 mod formula;
 mod graph;
 mod letters;
@@ -12,6 +14,7 @@ mod simulation;
 mod tableau;
 
 pub use automaton::{Automaton, Edge, Literal, State};
+pub use finite::{FiniteAutomaton, Progress, Reader};
 pub use formula::Formula;
 
 /// The formula nests more than 1,000 deep, has more than 2,000 atoms, or needs more work than a

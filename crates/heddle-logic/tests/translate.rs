@@ -4,7 +4,7 @@ mod lbt;
 use std::collections::HashSet;
 
 use fastrand::Rng;
-use heddle_logic::{Automaton, Formula, TooLarge, translate};
+use heddle_logic::{Automaton, FiniteAutomaton, Formula, Progress, TooLarge, translate};
 
 const ATOMS: u32 = 3;
 
@@ -212,5 +212,61 @@ fn blow_ups_are_refused() {
     ];
     for text in texts {
         assert_eq!(translate(&formula(&text)).err(), Some(TooLarge), "{text}");
+    }
+}
+
+/// The textbook meaning of a formula on a finite word.
+fn holds_on(formula: &Formula, word: &[u64]) -> bool {
+    let until = |left: &dyn Fn(&[u64]) -> bool, right: &dyn Fn(&[u64]) -> bool| {
+        (0..word.len()).any(|end| right(&word[end..]) && (0..end).all(|start| left(&word[start..])))
+    };
+    let always = |inner: &Formula| (0..word.len()).all(|start| holds_on(inner, &word[start..]));
+    match formula {
+        Formula::True => true,
+        Formula::False => false,
+        Formula::Atom(atom) => word.first().is_some_and(|letter| letter >> atom & 1 == 1),
+        Formula::Not(inner) => !holds_on(inner, word),
+        Formula::And(left, right) => holds_on(left, word) && holds_on(right, word),
+        Formula::Or(left, right) => holds_on(left, word) || holds_on(right, word),
+        Formula::Implies(left, right) => !holds_on(left, word) || holds_on(right, word),
+        Formula::Equivalent(left, right) => holds_on(left, word) == holds_on(right, word),
+        Formula::Next(inner) => word.len() > 1 && holds_on(inner, &word[1..]),
+        Formula::Always(inner) => always(inner),
+        Formula::Eventually(inner) => until(&|_| true, &|rest| holds_on(inner, rest)),
+        Formula::Until(left, right) => until(&|rest| holds_on(left, rest), &|rest| holds_on(right, rest)),
+        Formula::WeakUntil(left, right) => {
+            always(left) || until(&|rest| holds_on(left, rest), &|rest| holds_on(right, rest))
+        }
+        Formula::Release(left, right) => {
+            !until(&|rest| !holds_on(left, rest), &|rest| !holds_on(right, rest))
+        }
+    }
+}
+
+#[test]
+fn finite_words_are_accepted_just_when_the_formula_holds() {
+    let (mut hopeless, mut ignoring) = (0, 0);
+    for seed in 0..1_500 {
+        let random = &mut Rng::with_seed(seed);
+        let size = random.usize(1..10);
+        let text = random_text(random, size, &["!", "X", "F", "G"], &["&", "|", "i", "e", "U", "V", "W"]);
+        let (formula, automaton) = (formula(&text), FiniteAutomaton::new(&formula(&text)).unwrap());
+        let mut reader = automaton.reader();
+        let ignores_idle = reader.ignores_idle_letters(ATOMS as usize, 0, 0);
+        ignoring += usize::from(ignores_idle);
+        for _ in 0..30 {
+            let word: Vec<u64> = (0..random.usize(..7)).map(|_| random.u64(..1 << ATOMS)).collect();
+            let end = word.iter().fold(reader.start(), |progress, letter| reader.step(progress, *letter));
+            let holds = holds_on(&formula, &word);
+            assert_eq!(reader.may_end(end), holds, "{text} on {word:?}");
+            assert!(!holds || word.is_empty() || automaton.accepts_some_letters(), "{text}");
+            let busy: Vec<u64> = word.iter().copied().filter(|letter| *letter != 0).collect();
+            assert!(!ignores_idle || holds_on(&formula, &busy) == holds, "{text} on {word:?}");
+            hopeless += usize::from(end == Progress::HOPELESS);
+        }
+    }
+    assert!(hopeless > 1_000 && ignoring > 100, "{hopeless} {ignoring}");
+    for text in ["G X p0", "& F p0 G ! p0", "& G F p0 G F ! p0"] {
+        assert!(!FiniteAutomaton::new(&formula(text)).unwrap().accepts_some_letters(), "{text}");
     }
 }
