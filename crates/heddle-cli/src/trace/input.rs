@@ -114,6 +114,18 @@ impl Reading {
         self.load(path, Detail::All)
     }
 
+    pub fn follows(&self) -> bool {
+        self.following.follow
+    }
+
+    /// Each of the runs that `path` holds, in full.
+    pub fn load_runs(
+        &self,
+        path: &Path,
+    ) -> Result<impl ExactSizeIterator<Item = Result<Trace, Problem>>, Problem> {
+        Ok(source::load_runs(path, &self.options(path, Detail::All))?.into_iter().map(|run| self.link(run)))
+    }
+
     fn options(&self, path: &Path, detail: Detail) -> Options {
         // A stream has no size, and could not be read again if its data proved to be needed.
         let is_large = source::size(path).is_ok_and(|size| size > SMALL_BYTES);

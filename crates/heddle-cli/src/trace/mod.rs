@@ -2,12 +2,14 @@
 
 mod calls;
 mod channels;
+mod check;
 mod convert;
 mod deadlocks;
 mod follow;
 mod imported;
 mod input;
 mod order;
+mod query;
 mod races;
 mod show;
 mod summary;
@@ -36,6 +38,11 @@ pub enum Command {
     Deadlocks(deadlocks::Arguments),
     /// Show what each channel holds and who waits at it, at one moment or between two
     Channels(channels::Arguments),
+    /// Check constraints on runs, in every order that each allows
+    #[command(after_help = check::HELP)]
+    Check(check::Arguments),
+    /// List the events that match a pattern, with their addresses
+    Query(query::Arguments),
     /// Write a run as one trace, or for ShiViz, Perfetto or Mermaid
     Convert(convert::Arguments),
 }
@@ -56,6 +63,8 @@ pub fn run(command: &Command, json: bool) -> Result<Status, Problem> {
         Command::Timing(arguments) => timing::run(arguments, json),
         Command::Deadlocks(arguments) => deadlocks::run(arguments, json),
         Command::Channels(arguments) => channels::run(arguments, json),
+        Command::Check(arguments) => check::run(arguments, json),
+        Command::Query(arguments) => query::run(arguments, json),
         Command::Convert(arguments) => convert::run(arguments, json),
     }
 }

@@ -92,6 +92,13 @@ impl Sources {
         self.position_of_offset(self.outside_macros(span).start)
     }
 
+    /// A stretch of a text in some other language, so that a diagnostic can show it. The text must
+    /// have no byte order mark and no carriage return.
+    pub fn excerpt(&mut self, name: &str, text: &str, bytes: Range<usize>) -> Span {
+        let (_, base) = self.add_file(name, text.as_bytes());
+        Span::new(base + bytes.start as u32, base + bytes.end as u32)
+    }
+
     /// What the user wrote there, on one line.
     pub fn written(&self, span: Span) -> String {
         self.text(self.outside_macros(span)).split_whitespace().collect::<Vec<_>>().join(" ")
