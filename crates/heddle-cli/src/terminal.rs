@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 use anstream::adapter::strip_str;
 use anstream::{AutoStream, ColorChoice};
 pub use heddle_promela::syntax::harmless;
-use heddle_promela::syntax::{Diagnostic, Sources};
+use heddle_promela::syntax::{Diagnostic, Sources, steers};
 use serde_json::Value;
 
 use crate::status::Problem;
@@ -69,9 +69,15 @@ pub fn ask(prompt: &str) -> Option<String> {
     Some(answer?.trim().to_lowercase())
 }
 
-/// JSON allows DEL as it is, but it would be stripped with the styles.
+/// JSON allows DEL, the C1 controls and the marks that reorder text as they are, but a terminal
+/// would act on them. They can only stand in a string, where an escape means the same.
 pub fn json_text(value: &Value) -> String {
-    value.to_string().replace('\x7f', "\\u007f")
+    let text = value.to_string();
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        if steers(character) { safe += &format!("\\u{:04x}", character as u32) } else { safe.push(character) }
+    }
+    safe
 }
 
 pub fn print_json(object: &Value) -> Result<(), Problem> {

@@ -2,6 +2,8 @@
 
 mod bad_input;
 mod check;
+mod debugging;
+mod following;
 mod limits;
 mod oracle;
 mod replay;

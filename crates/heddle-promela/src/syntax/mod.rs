@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 pub use diagnostic::{Diagnostic, Severity};
 pub(crate) use diagnostic::{Report, quoted};
 use preprocess::{Root, preprocess};
-pub use render::harmless;
+pub use render::{harmless, steers};
 pub use sources::{Position, Sources, Span};
 
 /// What the command line adds to a model.

@@ -110,9 +110,10 @@ fn message(text: &str) -> String {
 
 /// Replaces the characters that would steer a terminal or reorder the text around them.
 pub fn harmless(text: &str) -> String {
-    let steers = |character: char| {
-        (character.is_control() && character != '\t')
-            || matches!(character, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
-    };
     text.replace(steers, "\u{FFFD}")
+}
+
+pub fn steers(character: char) -> bool {
+    (character.is_control() && character != '\t')
+        || matches!(character, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
