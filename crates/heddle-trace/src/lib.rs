@@ -40,6 +40,7 @@ pub mod races;
 mod read;
 mod record;
 mod row;
+mod scan;
 pub mod source;
 pub mod spans;
 mod summary;

@@ -7,6 +7,7 @@ use std::sync::{Condvar, Mutex};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::events::Batch;
+use crate::scan::scan;
 use crate::{Error, Events, Fault, Fields, Place, Record, VERSION};
 
 /// A file with no line ends is no trace, and must not fill the memory.
@@ -163,19 +164,17 @@ impl Parsed {
 
 fn parse(bytes: &[u8], batch: &mut Batch) -> Parsed {
     let (mut parsed, mut start) = (Parsed::default(), 0);
-    // Checked once here, the parser need not check each string.
-    let text = std::str::from_utf8(bytes).ok();
+    let (text, mut record) = (std::str::from_utf8(bytes).ok(), Record::default());
     while start < bytes.len() {
         let end = memchr::memchr(b'\n', &bytes[start..]).map_or(bytes.len(), |length| start + length);
         let line = bytes[start..end].trim_ascii_end();
         parsed.lines += 1;
         if !line.is_empty() {
-            let record: serde_json::Result<Record> = match text {
-                Some(text) => serde_json::from_str(&text[start..start + line.len()]),
-                None => serde_json::from_slice(line),
-            };
-            match record {
-                Ok(record) => batch.push(&record, parsed.lines as u32),
+            let is_scanned =
+                text.and_then(|text| scan(&text[start..start + line.len()], &mut record)).is_some();
+            match if is_scanned { Ok(()) } else { serde_json::from_slice(line).map(|parsed| record = parsed) }
+            {
+                Ok(()) => batch.push(&record, parsed.lines as u32),
                 Err(error) => match header(line) {
                     Some(Ok(fields)) => parsed.headers.push((fields, String::from_utf8_lossy(line).into())),
                     other => {

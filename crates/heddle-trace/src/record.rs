@@ -1,4 +1,4 @@
-//! One line of a trace, borrowed from its text. This is the only parser of that line.
+//! One line of a trace, borrowed from its text.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -23,6 +23,47 @@ pub struct Record<'a> {
     pub at: Option<Cow<'a, str>>,
     /// All the other fields, as they were written.
     pub more: Vec<(Cow<'a, str>, &'a RawValue)>,
+}
+
+/// Where a field's value goes.
+pub(crate) enum Slot<'r, 'a> {
+    Name(&'r mut Option<Cow<'a, str>>),
+    Data(&'r mut Option<&'a RawValue>),
+    Time(&'r mut Option<u64>),
+    More(&'r mut Vec<(Cow<'a, str>, &'a RawValue)>),
+}
+
+impl<'a> Record<'a> {
+    /// `process` and `kind` are kept aside until it is known that the line has both.
+    #[inline]
+    pub(crate) fn slot<'r>(
+        &'r mut self,
+        key: &str,
+        process: &'r mut Option<Cow<'a, str>>,
+        kind: &'r mut Option<Cow<'a, str>>,
+    ) -> Slot<'r, 'a> {
+        match key {
+            "process" => Slot::Name(process),
+            "kind" => Slot::Name(kind),
+            "id" => Slot::Name(&mut self.id),
+            "peer" => Slot::Name(&mut self.peer),
+            "channel" => Slot::Name(&mut self.channel),
+            "type" => Slot::Name(&mut self.message_type),
+            "site" => Slot::Name(&mut self.site),
+            "at" => Slot::Name(&mut self.at),
+            "data" => Slot::Data(&mut self.data),
+            "time" => Slot::Time(&mut self.time),
+            _ => Slot::More(&mut self.more),
+        }
+    }
+
+    /// Leaves out the optional fields.
+    #[inline]
+    pub(crate) fn clear(&mut self) {
+        (self.id, self.peer, self.channel, self.message_type) = (None, None, None, None);
+        (self.data, self.time, self.site, self.at) = (None, None, None, None);
+        self.more.clear();
+    }
 }
 
 /// Programs often number their processes and messages, so `7` and `"7"` are the same name.
@@ -50,30 +91,17 @@ impl<'de> Visitor<'de> for RecordVisitor {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Record<'de>, A::Error> {
         let (mut record, mut process, mut kind) = (Record::default(), None, None);
         while let Some(Name(key)) = map.next_key()? {
-            let name = match &*key {
-                "process" => &mut process,
-                "kind" => &mut kind,
-                "id" => &mut record.id,
-                "peer" => &mut record.peer,
-                "channel" => &mut record.channel,
-                "type" => &mut record.message_type,
-                "site" => &mut record.site,
-                "at" => &mut record.at,
-                "data" => {
-                    set_once(&mut record.data, map.next_value()?, &key)?;
-                    continue;
+            match record.slot(&key, &mut process, &mut kind) {
+                Slot::Name(name) => {
+                    set_once(name, map.next_value::<Option<Name>>()?.map(|name| name.0), &key)?
                 }
-                "time" => {
-                    let time = map.next_value::<Option<serde_json::Number>>()?;
-                    set_once(&mut record.time, time.map(nanoseconds).transpose()?, &key)?;
-                    continue;
+                Slot::Data(data) => set_once(data, map.next_value()?, &key)?,
+                Slot::Time(time) => {
+                    let number = map.next_value::<Option<serde_json::Number>>()?;
+                    set_once(time, number.map(nanoseconds).transpose()?, &key)?;
                 }
-                _ => {
-                    record.more.push((key, map.next_value()?));
-                    continue;
-                }
-            };
-            set_once(name, map.next_value::<Option<Name>>()?.map(|name| name.0), &key)?;
+                Slot::More(more) => more.push((key, map.next_value()?)),
+            }
         }
         record.process = process.ok_or_else(|| de::Error::missing_field("process"))?;
         record.kind = kind.ok_or_else(|| de::Error::missing_field("kind"))?;

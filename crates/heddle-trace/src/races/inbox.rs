@@ -6,47 +6,64 @@ use rustc_hash::FxHashMap;
 
 use super::minima::Minima;
 use super::orders::Contested;
-use super::waits::{Item, Receivers, Waits};
+use super::waits::{Class, Item, Receivers, Wait, Waits};
 use crate::clock::{Columns, Sweep, tree};
 use crate::index::Lists;
-use crate::{Delivery, ProcessId, Trace};
+use crate::{Delivery, EventId, ProcessId, Trace};
 
 pub struct Inboxes {
     /// For each of the waits' items, the position of the first wait that could take it.
     earliest: Minima,
 }
 
-/// A message in a class that has one receiver.
-#[derive(Clone, Copy)]
-struct Sent {
-    class: u32,
-    /// Among all items.
-    item: u32,
+/// The items of each send, in the classes that have one receiver.
+struct BySend {
+    /// By event, its first item plus one, or 0.
+    first: Vec<u32>,
+    /// By item, its class and its send's next item, likewise.
+    links: Vec<(u32, u32)>,
+}
+
+impl BySend {
+    fn new(trace: &Trace, items: &Lists<Item>, classes: &[usize]) -> Self {
+        let (mut first, mut links) = (vec![0; trace.len()], vec![(0, 0); items.items().len()]);
+        for &class in classes {
+            for item in items.range(class).rev() {
+                let next = std::mem::replace(&mut first[items.items()[item].send.index()], item as u32 + 1);
+                links[item] = (class as u32, next);
+            }
+        }
+        Self { first, links }
+    }
+
+    /// Each item with its class.
+    #[inline]
+    fn get(&self, send: EventId) -> impl Iterator<Item = (usize, usize)> {
+        let item = |link: u32| (link as usize).checked_sub(1);
+        let items =
+            std::iter::successors(item(self.first[send.index()]), move |last| item(self.links[*last].1));
+        items.map(|item| (item, self.links[item].0 as usize))
+    }
 }
 
 impl Inboxes {
     /// Weakens the delivery of each queue on which the run breaks it.
     pub fn new(trace: &Trace, waits: &mut Waits, contested: &Contested) -> Self {
-        let owner = |class: &super::waits::Class| match waits.queues[class.queue as usize].receivers {
+        let owner = |class: &Class| match waits.queues[class.queue as usize].receivers {
             Receivers::One(owner) => Some(owner),
             _ => None,
         };
         let owners: Vec<Option<ProcessId>> = waits.classes.iter().map(owner).collect();
-        if owners.iter().all(Option::is_none) {
+        let mut by_queue: Vec<usize> = (0..owners.len()).filter(|class| owners[*class].is_some()).collect();
+        if by_queue.is_empty() {
             return Self { earliest: Minima::new(Vec::new()) };
         }
         let items = &waits.items;
-        let sent = (0..owners.len()).filter(|class| owners[*class].is_some()).flat_map(|class| {
-            items.range(class).map(move |item| {
-                (items.items()[item].send.index(), Sent { class: class as u32, item: item as u32 })
-            })
-        });
-        let by_send = Lists::new(trace.len(), sent);
+        let by_send = BySend::new(trace, items, &by_queue);
         let (mut earliest, mut ahead) = rayon::join(
             || first_unrelated_waits(trace, &by_send, &owners, items.items().len(), contested),
             || causally_ahead(trace, &by_send, waits, contested),
         );
-        let mut by_queue: Vec<usize> = (0..owners.len()).filter(|class| owners[*class].is_some()).collect();
         by_queue.sort_by_key(|class| waits.classes[*class].queue);
         for classes in
             by_queue.chunk_by(|one, other| waits.classes[*one].queue == waits.classes[*other].queue)
@@ -78,16 +95,23 @@ impl Inboxes {
         Self { earliest: Minima::new(earliest) }
     }
 
-    /// The messages of a class that its receiver could take at this position, other than those it did.
+    /// The messages of a class that its receiver could take at this wait, other than those it did.
     #[inline]
     pub fn candidates<'a>(
         &'a self,
         waits: &'a Waits,
         class: usize,
-        position: u32,
+        wait: &Wait,
     ) -> impl Iterator<Item = &'a Item> {
-        let range = waits.items.range(class);
-        let mut next = range.start + waits.items.get(class).partition_point(|item| item.taken_at <= position);
+        let (range, items, position) = (waits.items.range(class), waits.items.get(class), wait.position);
+        let taken_at = |rank: u32| items.get(rank as usize).map_or(u32::MAX, |item| item.taken_at);
+        let is_ranked = taken_at(wait.rank) <= position && position < taken_at(wait.rank + 1);
+        let taken = if is_ranked {
+            wait.rank as usize + 1
+        } else {
+            items.partition_point(|item| item.taken_at <= position)
+        };
+        let mut next = range.start + taken;
         std::iter::from_fn(move || {
             next = self.earliest.next(next, range.end, position)? + 1;
             Some(&waits.items.items()[next - 1])
@@ -98,7 +122,7 @@ impl Inboxes {
 /// For each item, how many of its receiver's events the sender needed to get to it.
 fn first_unrelated_waits(
     trace: &Trace,
-    by_send: &Lists<Sent>,
+    by_send: &BySend,
     owners: &[Option<ProcessId>],
     items: usize,
     contested: &Contested,
@@ -107,9 +131,9 @@ fn first_unrelated_waits(
     Sweep::new(trace, &columns).run(
         |event, cause| contested.is_needed(event, cause),
         |event, clock| {
-            for sent in by_send.get(event.index()) {
-                let owner = owners[sent.class as usize].expect("only such classes have items here");
-                earliest[sent.item as usize] = columns.clock(clock, trace.row(event)).get(owner);
+            for (item, class) in by_send.get(event) {
+                let owner = owners[class].expect("only such classes have items here");
+                earliest[item] = columns.clock(clock, trace.row(event)).get(owner);
             }
         },
         |_, _| {},
@@ -119,7 +143,7 @@ fn first_unrelated_waits(
 
 /// For each item, the number from 1 in its class of the last one to be taken among those whose
 /// sends are in its past, or 0. Those numbers travel along the run as a vector clock's counts do.
-fn causally_ahead(trace: &Trace, by_send: &Lists<Sent>, waits: &Waits, contested: &Contested) -> Vec<u32> {
+fn causally_ahead(trace: &Trace, by_send: &BySend, waits: &Waits, contested: &Contested) -> Vec<u32> {
     let mut ahead = vec![0; waits.items.items().len()];
     let sender = |item: &Item| trace.row(item.send).process;
     let (mut columns, mut count) = (vec![None; waits.classes.len()], 0);
@@ -142,10 +166,10 @@ fn causally_ahead(trace: &Trace, by_send: &Lists<Sent>, waits: &Waits, contested
         Sweep::new(trace, &marks).run(
             |event, cause| contested.is_needed(event, cause),
             |event, clock| {
-                for sent in by_send.get(event.index()) {
-                    let Some(column) = columns[sent.class as usize] else { continue };
-                    ahead[sent.item as usize] = tree::get(clock, marks.height, column);
-                    let number = sent.item as usize - waits.items.range(sent.class as usize).start + 1;
+                for (item, class) in by_send.get(event) {
+                    let Some(column) = columns[class] else { continue };
+                    ahead[item] = tree::get(clock, marks.height, column);
+                    let number = item - waits.items.range(class).start + 1;
                     tree::raise(clock, marks.height, column, number as u32);
                 }
             },

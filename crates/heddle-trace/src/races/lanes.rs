@@ -1,9 +1,9 @@
 //! Lists the partners that are neither used up before a wait nor sent after it. Each lane is of one
 //! process, so both hold over a stretch of it, which a binary search finds.
 
-use super::orders::{self, Orders};
+use super::orders::{Lane, Orders};
 use super::reach::Past;
-use super::waits::{Item, Opening, Receivers, Waits};
+use super::waits::{Item, Opening, Receivers, Waits, approach};
 use crate::index::Lists;
 use crate::{Delivery, EventId, Trace};
 
@@ -12,7 +12,7 @@ const TRIED_LANES: usize = 64;
 
 pub struct Lanes {
     /// By class. The messages of a lane were sent in its order, and taken in it too.
-    messages: Vec<Vec<Vec<Item>>>,
+    messages: Vec<Vec<Lane>>,
     /// By queue: offers to send, each with its place among its event's offers.
     senders: Vec<Vec<Vec<(EventId, Option<usize>)>>>,
     /// By queue, for a rendezvous: offers to receive, each with its class.
@@ -26,7 +26,7 @@ impl Lanes {
         let is_used =
             |queue: usize| waits.queues[queue].receivers == Receivers::Several || !senders[queue].is_empty();
         let messages = waits.classes.iter().zip(waits.items.iter()).map(|(class, items)| {
-            let lanes = orders::by_sender(trace, if is_used(class.queue as usize) { items } else { &[] });
+            let lanes = Lane::split(trace, if is_used(class.queue as usize) { items } else { &[] });
             lanes.into_iter().flat_map(|lane| in_order_of_taking(orders, lane)).collect()
         });
         let messages = messages.collect();
@@ -46,7 +46,7 @@ impl Lanes {
         class: usize,
         delivery: Delivery,
     ) -> impl Iterator<Item = &'a Item> {
-        self.messages[class].iter().flat_map(move |lane| {
+        self.messages[class].iter().flat_map(move |Lane { items: lane, .. }| {
             let start = lane.partition_point(|item| item.receive.is_some_and(|receive| past.holds(receive)));
             // In a queue, nothing gets past a message that only the wait or its future takes.
             let mut is_open = true;
@@ -79,15 +79,12 @@ impl Lanes {
         delivery: Delivery,
     ) -> Option<Vec<EventId>> {
         let trace = orders.trace;
-        let binds = |lane: &&Vec<Item>| match delivery {
-            Delivery::Causal => true,
-            Delivery::Sender => trace.row(lane[0].send).process == trace.row(send).process,
-            Delivery::Any => false,
+        let (sender, approach) = (trace.row(send).process, approach(trace, send).collect::<Vec<_>>());
+        let binds = |lane: &&Lane| {
+            delivery == Delivery::Causal || (delivery == Delivery::Sender && lane.sender == sender)
         };
-        let last_ahead = |lane: &Vec<Item>| {
-            let ahead = &lane[..orders::sent_before(trace, &orders.sends, lane, send)];
-            ahead.last().map(|item| item.receive)
-        };
+        let last_ahead =
+            |lane: &Lane| lane.sent_before(trace, &orders.sends, &approach).last().map(|item| item.receive);
         self.messages[class].iter().filter(binds).filter_map(last_ahead).collect()
     }
 }
@@ -113,7 +110,7 @@ fn concurrent<'a, T: Copy>(
 }
 
 /// Splits one sender's messages so that in each lane every receive needs the one before it.
-fn in_order_of_taking(orders: &Orders, items: Vec<Item>) -> Vec<Vec<Item>> {
+fn in_order_of_taking(orders: &Orders, Lane { sender, items }: Lane) -> impl Iterator<Item = Lane> {
     let mut lanes: Vec<Vec<Item>> = Vec::new();
     for item in items {
         let can_follow = |lane: &&mut Vec<Item>| match (lane[lane.len() - 1].receive, item.receive) {
@@ -125,5 +122,5 @@ fn in_order_of_taking(orders: &Orders, items: Vec<Item>) -> Vec<Vec<Item>> {
             None => lanes.push(vec![item]),
         }
     }
-    lanes
+    lanes.into_iter().map(move |items| Lane { sender, items })
 }

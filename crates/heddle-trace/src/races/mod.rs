@@ -196,9 +196,7 @@ impl<'a> Races<'a> {
         let queue = &waits.queues[waits.classes[class].queue as usize];
         let is_other = |send: EventId| waits::sources(trace, wait.event).all(|taken| taken != send);
         if let Receivers::One(_) = queue.receivers {
-            for item in
-                self.inboxes.candidates(waits, class, wait.position).filter(|item| is_other(item.send))
-            {
+            for item in self.inboxes.candidates(waits, class, wait).filter(|item| is_other(item.send)) {
                 let goal = || match queue.capacity {
                     Some(0) => Some(Goal::arrival(trace, item.send)),
                     _ => Some(Goal::message(item, Vec::new())),

@@ -2,12 +2,14 @@
 //! channel may go to another sender in another schedule, and a queue with several receivers gives
 //! out its messages in order.
 
+use std::collections::BTreeMap;
+
 use fixedbitset::FixedBitSet;
 
 use super::waits::{Item, Receivers, Waits, approach};
 use crate::index::Lists;
 use crate::link::sort;
-use crate::{Cause, Delivery, EventId, Order, Reason, Trace};
+use crate::{Cause, Delivery, EventId, Order, ProcessId, Reason, Trace};
 
 /// The sends on bounded channels that have several senders or several receivers. Which receive made
 /// room for one of them depends on who went first.
@@ -117,14 +119,31 @@ fn weaker(delivery: Delivery) -> Delivery {
     if delivery == Delivery::Causal { Delivery::Sender } else { Delivery::Any }
 }
 
-/// A class's items, split by sender, each in the order of its sends.
-pub fn by_sender(trace: &Trace, items: &[Item]) -> Vec<Vec<Item>> {
-    let mut items = items.to_vec();
-    items.sort_by_cached_key(|item| (trace.row(item.send).process, item.send));
-    items
-        .chunk_by(|one, other| trace.row(one.send).process == trace.row(other.send).process)
-        .map(Vec::from)
-        .collect()
+/// Messages of one sender, in the order of their sends.
+pub struct Lane {
+    pub sender: ProcessId,
+    pub items: Vec<Item>,
+}
+
+impl Lane {
+    pub fn split(trace: &Trace, items: &[Item]) -> Vec<Self> {
+        let mut lanes: BTreeMap<ProcessId, Vec<Item>> = BTreeMap::new();
+        items.iter().for_each(|item| lanes.entry(trace.row(item.send).process).or_default().push(*item));
+        lanes.values_mut().for_each(|items| items.sort_by_key(|item| item.send));
+        lanes.into_iter().map(|(sender, items)| Self { sender, items }).collect()
+    }
+
+    /// Those whose sends are at or before one of `events`.
+    #[inline]
+    pub fn sent_before(&self, trace: &Trace, order: &Order, events: &[EventId]) -> &[Item] {
+        let seen = events.iter().map(|event| order.seen(*event, self.sender)).max().unwrap_or(0);
+        // Events of one process are numbered in its order, so this reads no rows.
+        match trace.events_of(self.sender).get(seen as usize) {
+            Some(unseen) if *unseen <= self.items[0].send => &[],
+            Some(unseen) => &self.items[..self.items.partition_point(|item| item.send < *unseen)],
+            None => &self.items,
+        }
+    }
 }
 
 /// From each receive to those that could only take their message once it had taken its own.
@@ -137,7 +156,7 @@ fn queue_edges(trace: &Trace, waits: &mut Waits, order: &Order) -> Vec<(EventId,
     for (queue, classes) in waits.queues.iter_mut().zip(classes.iter()) {
         let start = edges.len();
         while queue.receivers == Receivers::Several && queue.delivery != Delivery::Any {
-            let mut lanes = classes.iter().map(|class| by_sender(trace, waits.items.get(*class)));
+            let mut lanes = classes.iter().map(|class| Lane::split(trace, waits.items.get(*class)));
             if lanes.all(|lanes| class_edges(trace, order, &lanes, queue.delivery, &mut edges).is_some()) {
                 break;
             }
@@ -152,7 +171,7 @@ fn queue_edges(trace: &Trace, waits: &mut Waits, order: &Order) -> Vec<(EventId,
 fn class_edges(
     trace: &Trace,
     order: &Order,
-    lanes: &[Vec<Item>],
+    lanes: &[Lane],
     delivery: Delivery,
     edges: &mut Vec<(EventId, Cause)>,
 ) -> Option<()> {
@@ -170,28 +189,20 @@ fn class_edges(
         }
         Some(())
     };
-    for (own, lane) in lanes.iter().enumerate() {
+    for lane in lanes {
         let mut previous = None;
-        for (index, item) in lane.iter().enumerate() {
+        for (index, item) in lane.items.iter().enumerate() {
             let Some(receive) = item.receive.filter(|_| item.shows_order) else { continue };
-            wait_for(receive, &lane[..index])?;
+            wait_for(receive, &lane.items[..index])?;
             let has_learned =
                 previous.replace(item.send).is_none_or(|previous| !order.knows_the_same(previous, item.send));
             if delivery == Delivery::Causal && has_learned {
-                for (_, other) in lanes.iter().enumerate().filter(|(other, _)| *other != own) {
-                    wait_for(receive, &other[..sent_before(trace, order, other, item.send)])?;
+                let approach: Vec<EventId> = approach(trace, item.send).collect();
+                for other in lanes.iter().filter(|other| other.sender != lane.sender) {
+                    wait_for(receive, other.sent_before(trace, order, &approach))?;
                 }
             }
         }
     }
     Some(())
-}
-
-/// How many of one sender's items were sent causally before its process came to `event`.
-pub fn sent_before(trace: &Trace, order: &Order, lane: &[Item], event: EventId) -> usize {
-    let sender = trace.row(lane[0].send).process;
-    let seen = approach(trace, event).map(|need| order.seen(need, sender)).max().unwrap_or(0);
-    // Events of one process are numbered in its order, so this reads no rows.
-    let unseen = trace.events_of(sender).get(seen as usize);
-    unseen.map_or(lane.len(), |unseen| lane.partition_point(|item| item.send < *unseen))
 }

@@ -25,6 +25,8 @@ pub struct Waits {
 pub struct Wait {
     pub event: EventId,
     pub position: u32,
+    /// Where its own message probably is among the items of its class.
+    pub rank: u32,
     openings: u32,
     pub has_ended: bool,
 }
@@ -184,13 +186,16 @@ impl Builder<'_> {
     /// Gives also the number of the openings of each message's receive.
     fn receives(&mut self) -> (Vec<Wait>, Vec<Option<u32>>) {
         let trace = self.trace;
-        let mut waits = Vec::with_capacity(trace.messages().len());
+        let (mut waits, mut ranks) = (Vec::with_capacity(trace.messages().len()), Vec::new());
         let of_messages = trace.messages().iter().map(|message| {
             let event =
                 message.receive.filter(|_| trace.channel(message.channel).name != ChannelName::Unknown)?;
             let openings = self.openings_of(event, Some(message.channel));
             let position = trace.row(event).position;
-            waits.extend(message.send.map(|_| Wait { event, position, openings, has_ended: true }));
+            ranks.resize(self.openings.len(), 0);
+            let rank = ranks[openings as usize];
+            ranks[openings as usize] += 1;
+            waits.extend(message.send.map(|_| Wait { event, position, rank, openings, has_ended: true }));
             Some(openings)
         });
         let of_messages = of_messages.collect();
@@ -222,7 +227,7 @@ impl Builder<'_> {
             let is_plain_send = offers.len() == 1 && offers[0].kind == Kind::Send;
             let is_receive = row.kind() == Kind::Receive || sources(trace, event).next().is_some();
             if !has_ended || !(is_receive || is_plain_send) {
-                waits.push(Wait { event, position: row.position, openings, has_ended });
+                waits.push(Wait { event, position: row.position, rank: 0, openings, has_ended });
             }
         }
         self
@@ -246,6 +251,7 @@ impl Builder<'_> {
                     waits.push(Wait {
                         event: send,
                         position: trace.row(send).position,
+                        rank: 0,
                         openings,
                         has_ended: true,
                     });
