@@ -11,7 +11,7 @@ use heddle_model::{
 };
 
 use super::peek::Peek;
-use super::traffic::Scribe;
+use super::traffic::Traffic;
 use super::walk::Walk;
 use super::{Actor, Binding, Conclusion, ReplayError, Step, Story, Value};
 use crate::{Choice, Ending, Run};
@@ -61,16 +61,16 @@ impl<'a> Narrator<'a> {
         let mut walk = Walk::new(self);
         let start = walk.snapshot();
         let mut steps: Vec<Step> = Vec::with_capacity(choices.len());
-        let mut scribe = Scribe::new(self.model);
+        let mut traffic = Traffic::default();
         for (position, choice) in choices.iter().enumerate() {
             let (moves, index) = walk.cursor.find(*choice, position)?;
             if let Some(step) = walk.take(moves, index) {
-                scribe.note(&walk, *choice, &step);
+                traffic.note(&walk, *choice, &step);
                 steps.push(step);
             }
         }
         let conclusion = conclude(&mut walk)?;
-        let traffic = scribe.finish(&walk, &conclusion);
+        traffic.conclude(&walk, &conclusion);
         Ok(Story { start, steps, conclusion, end: walk.snapshot(), traffic })
     }
 

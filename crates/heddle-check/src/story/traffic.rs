@@ -3,8 +3,7 @@
 
 use std::sync::Arc;
 
-use heddle_model::{Exchange, Expr, Model, Node, ProcessId, Site, StepId, Transition};
-use rustc_hash::FxHashMap;
+use heddle_model::{Exchange, Expr, Node, ProcessId, Site, StepId, Transition};
 
 use super::cursor::mover;
 use super::prospects::Prospects;
@@ -21,24 +20,16 @@ pub(super) struct Traffic {
 
 #[derive(Clone, Debug)]
 pub(super) struct Operation {
-    pub link: Link,
+    pub capacity: u32,
     /// Empty where the operation was the only one, and would have taken any message.
     pub offers: Box<[ChannelOffer]>,
-}
-
-/// What a channel's name leaves out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Link {
-    pub capacity: u32,
-    /// How many earlier channels of its owner have the same name, as in an `inline` that is used twice.
-    pub namesakes: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct ChannelOffer {
     pub sends: bool,
     pub channel: Arc<str>,
-    pub link: Link,
+    pub capacity: u32,
     /// The values that it sends, or those that a message must have.
     pub fields: Vec<Option<Value>>,
     /// A receive that blocks unless the oldest of several messages is the one that matches.
@@ -62,39 +53,25 @@ pub(super) enum Need {
     Condition(String),
 }
 
-/// Collects the traffic of a walk.
-pub(super) struct Scribe {
-    links: Vec<Link>,
-    traffic: Traffic,
-}
-
-impl Scribe {
-    pub fn new(model: &Model) -> Self {
-        let mut counts = FxHashMap::default();
-        let links = model.channels.iter().map(|channel| {
-            let count = counts.entry((channel.owner, &channel.name)).or_insert(0);
-            *count += 1;
-            Link { capacity: channel.capacity, namesakes: *count - 1 }
-        });
-        Self { links: links.collect(), traffic: Traffic::default() }
-    }
-
+impl Traffic {
     /// `walk` has just made `choice`, which `step` tells.
     pub fn note(&mut self, walk: &Walk, choice: Choice, step: &Step) {
         let mut channels = walk.used_channels.iter();
         for (id, action) in [choice.step].into_iter().chain(choice.partner).zip(step.actions()) {
             let communicates = |event: &&Event| matches!(event, Event::Send(_) | Event::Receive { .. });
             for (_, channel) in action.events.iter().filter(communicates).zip(&mut channels) {
-                let operation =
-                    Operation { link: self.links[*channel], offers: self.offers_beside(walk, id) };
-                self.traffic.operations.push(operation);
+                let operation = Operation {
+                    capacity: walk.narrator.model.channels[*channel].capacity,
+                    offers: Self::offers_beside(walk, id),
+                };
+                self.operations.push(operation);
             }
         }
     }
 
     /// The offers among which `taken` was chosen. One that yields to another, as in a `d_step` or before an
     /// `unless`, was not a free choice, and is left out.
-    fn offers_beside(&self, walk: &Walk, taken: StepId) -> Box<[ChannelOffer]> {
+    fn offers_beside(walk: &Walk, taken: StepId) -> Box<[ChannelOffer]> {
         let location = walk.narrator.location(&walk.before, mover(walk.narrator.model, taken));
         let is_taken = |transition: &Transition| transition.steps[0] == taken;
         let rank = location.transitions.iter().find(|each| is_taken(each)).map_or(0, |each| each.rank);
@@ -112,7 +89,7 @@ impl Scribe {
         }
         let mut offers = Vec::new();
         for (transition, exchange) in exchanges() {
-            let Some((_, offer)) = self.offer(walk, &walk.before, exchange) else { continue };
+            let Some((_, offer)) = Self::offer(walk, &walk.before, exchange) else { continue };
             // A value that the state alone does not tell would read as "anything".
             let exact = offer.fields.iter().flatten().count() == exchange.fields.iter().flatten().count();
             if (exact || is_taken(transition)) && !offers.contains(&offer) {
@@ -123,7 +100,7 @@ impl Scribe {
     }
 
     /// The channel's index and the offer, if the exchange applies in that state.
-    fn offer(&self, walk: &Walk, state: &[u64], exchange: &Exchange) -> Option<(u32, ChannelOffer)> {
+    fn offer(walk: &Walk, state: &[u64], exchange: &Exchange) -> Option<(u32, ChannelOffer)> {
         let mut peek = walk.narrator.peek(state);
         let index = peek.value(&exchange.channel)? as u32;
         let channel = walk.narrator.model.channels.get(index as usize)?;
@@ -134,20 +111,19 @@ impl Scribe {
             && !exchange.searches
             && channel.capacity > 1
             && fields.iter().any(Option::is_some);
-        let (channel, link) = (walk.channel_name(index as usize).into(), self.links[index as usize]);
-        Some((index, ChannelOffer { sends: exchange.sends, channel, link, fields, first }))
+        let (capacity, channel) = (channel.capacity, walk.channel_name(index as usize).into());
+        Some((index, ChannelOffer { sends: exchange.sends, channel, capacity, fields, first }))
     }
 
-    pub fn finish(mut self, walk: &Walk, conclusion: &Conclusion) -> Traffic {
+    pub fn conclude(&mut self, walk: &Walk, conclusion: &Conclusion) {
         if matches!(conclusion, Conclusion::Deadlock(_) | Conclusion::Standstill(_) | Conclusion::Finished) {
             let prospects = Prospects::new(walk.narrator, walk.state());
             let living = walk.narrator.living(walk.state()).into_iter();
-            self.traffic.waits = living.map(|process| self.wait(walk, &prospects, process)).collect();
+            self.waits = living.map(|process| Self::wait(walk, &prospects, process)).collect();
         }
-        self.traffic
     }
 
-    fn wait(&self, walk: &Walk, prospects: &Prospects, process: ProcessId) -> Wait {
+    fn wait(walk: &Walk, prospects: &Prospects, process: ProcessId) -> Wait {
         let (narrator, state) = (walk.narrator, walk.state());
         let (location, site) = (narrator.location(state, process), narrator.whereabouts(state, process));
         let condition = |text: &str, guard: &Expr| {
@@ -170,7 +146,7 @@ impl Scribe {
             for transition in &location.transitions {
                 let text = &narrator.site(transition.steps[0]).text;
                 let need = match &transition.exchange {
-                    Some(exchange) => self.offer(walk, state, exchange).map(|(channel, offer)| {
+                    Some(exchange) => Self::offer(walk, state, exchange).map(|(channel, offer)| {
                         let partners = prospects.partners(channel, &offer, process);
                         (Need::Channel(offer), Some(partners))
                     }),

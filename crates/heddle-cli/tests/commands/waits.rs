@@ -71,7 +71,7 @@ fn control_characters_do_not_reach_the_terminal() {
     folder.write("t.jsonl", format!("{{\"heddle\":1}}\n{wait}\n"));
     for command in ["deadlocks", "channels"] {
         let output = folder.run(&format!("trace {command} t.jsonl")).output;
-        assert!(output.contains("\\u{1b}") && !output.contains('\u{1b}'), "{output}");
+        assert!(output.contains('\u{fffd}') && !output.contains('\u{1b}'), "{output}");
     }
 }
 
@@ -97,17 +97,13 @@ fn a_trace_from_before_waits_replays_alike_and_is_still_a_deadlock() {
 #[test]
 fn processes_and_channels_of_one_name_are_told_apart() {
     let folder = Folder::new(
-        "inline pass() { { chan c = [1] of { bit }; c ! 1 } }
-        proctype child() { pass(); pass() }
+        "proctype child() { chan c = [1] of { bit }; c ! 1 }
         init { run child(); _nr_pr == 1; run child(); _nr_pr == 1 }",
     );
     let made = folder.run("simulate m.pml --out . --json").exits(0).json();
     let channels =
         lines(&folder, "m.simulate.jsonl").into_iter().filter_map(|line| line.get("channel").cloned());
-    assert_eq!(
-        channels.collect::<Value>(),
-        json!(["child[1]:c", "child[1]:c#2", "child[1]#2:c", "child[1]#2:c#2"])
-    );
+    assert_eq!(channels.collect::<Value>(), json!(["child[1]:c", "child[1]#2:c"]));
     assert_eq!(folder.run("trace summary m.simulate.jsonl --json").json()["processes"], 3);
     assert_eq!(folder.run("replay m.simulate.jsonl --json").exits(0).json()["events"], made["events"]);
 }
@@ -127,6 +123,34 @@ fn a_choice_among_channels_lists_its_offers() {
         {"kind": "send", "channel": "b", "data": [4]},
     ]);
     assert_eq!(lines[2]["offers"], offers);
+}
+
+#[test]
+fn a_message_behind_the_first_is_no_candidate_unless_the_receive_searches() {
+    for (receive, races) in [("?", 0), ("??", 1)] {
+        let folder = Folder::new(format!(
+            "chan c = [2] of {{ byte }};
+            active proctype sender() {{ c ! 1; c ! 2 }}
+            active proctype receiver() {{ if :: c {receive} 1 :: c {receive} 2 fi; c ? _ }}"
+        ));
+        folder.run("simulate m.pml --seed 1 --out .").exits(0);
+        assert_eq!(
+            folder.run("trace races m.simulate.jsonl --json").json()["race_count"],
+            races,
+            "{receive}"
+        );
+    }
+    // Either sender's first message can be the first of the channel, but only one of them would be taken.
+    for (other, races) in [(1, 1), (3, 0)] {
+        let folder = Folder::new(format!(
+            "chan c = [3] of {{ byte }};
+            active proctype one() {{ c ! 1 }}
+            active proctype other() {{ len(c) > 0; c ! {other}; c ! 1 }}
+            active proctype receiver() {{ len(c) == 3; c ? 1 }}"
+        ));
+        folder.run("simulate m.pml --out .").exits(0);
+        assert_eq!(folder.run("trace races m.simulate.jsonl --json").json()["race_count"], races, "{other}");
+    }
 }
 
 /// The simulator's own last state is the reference.

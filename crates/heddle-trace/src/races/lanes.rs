@@ -32,7 +32,7 @@ impl Lanes {
         let messages = messages.collect();
         let receiving = waits.all.iter().flat_map(|wait| {
             waits.openings(wait).iter().filter_map(|opening| {
-                let Opening::Receive { class } = *opening else { return None };
+                let Opening::Receive { class, .. } = *opening else { return None };
                 let queue = waits.classes[class as usize].queue as usize;
                 (waits.queues[queue].capacity == Some(0)).then_some((queue, (wait.event, class as usize)))
             })

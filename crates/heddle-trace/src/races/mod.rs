@@ -20,6 +20,7 @@ use std::ops::ControlFlow;
 use rayon::prelude::*;
 
 use crate::{ChannelName, Delivery, EventId, Kind, Offer, Trace};
+use filters::Filter;
 use inbox::Inboxes;
 use lanes::Lanes;
 use orders::{Contested, Orders};
@@ -184,7 +185,22 @@ impl<'a> Races<'a> {
                     offer_if(Choice::Alone { offer: Some(offer) }, &|| Some(Goal::default()))?
                 }
                 Opening::Send { queue, offer } => self.sends(wait, queue as usize, offer, &mut offer_if)?,
-                Opening::Receive { class } => self.receives(wait, class as usize, &mut offer_if)?,
+                Opening::Receive { class, first: None } => {
+                    self.receives(wait, class as usize, &mut offer_if)?
+                }
+                Opening::Receive { class, first: Some(own) } => {
+                    let own = &trace.offers(wait.event)[own];
+                    let fits = |choice| match choice {
+                        Choice::From { send, offer: None } => own.accepts(trace, send),
+                        Choice::From { send, offer } => {
+                            Filter::of(own).admits(trace, send, offer, wait.event)
+                        }
+                        Choice::To { .. } | Choice::Alone { .. } => false,
+                    };
+                    self.receives(wait, class as usize, &mut |choice, goal: &dyn Fn() -> Option<Goal>| {
+                        if fits(choice) { offer_if(choice, goal) } else { ControlFlow::Continue(()) }
+                    })?
+                }
             }
         }
         ControlFlow::Continue(())

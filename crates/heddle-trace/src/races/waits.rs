@@ -33,8 +33,11 @@ pub struct Wait {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Opening {
+    /// An offer of only the first message waits behind every other. So its class takes anything, and the
+    /// offer at `first` then says which of those candidates it would have taken.
     Receive {
         class: u32,
+        first: Option<usize>,
     },
     /// With no offer, the send that the event is.
     Send {
@@ -276,9 +279,12 @@ impl Builder<'_> {
     /// Of the receive's own classes that hold the message, the one within all the others.
     #[inline]
     fn narrowest(&self, openings: &[Opening], matching: &[u32]) -> Option<u32> {
-        let own = || {
-            matching.iter().copied().filter(|class| openings.contains(&Opening::Receive { class: *class }))
+        let is_own = |wanted: &u32| {
+            openings
+                .iter()
+                .any(|opening| matches!(opening, Opening::Receive { class, .. } if class == wanted))
         };
+        let own = || matching.iter().copied().filter(is_own);
         let filter = |class: u32| &self.classes[class as usize].filter;
         own().find(|class| own().all(|other| other == *class || filter(*class).is_within(filter(other))))
     }
@@ -310,7 +316,13 @@ impl Builder<'_> {
         })
     }
 
-    fn receive(&mut self, process: ProcessId, name: ChannelName, filter: Filter) -> Opening {
+    fn receive(
+        &mut self,
+        process: ProcessId,
+        name: ChannelName,
+        filter: Filter,
+        first: Option<usize>,
+    ) -> Opening {
         let number = self.queue(name, Some(self.trace.process_symbol(process)));
         let queue = &mut self.queues[number as usize];
         let is_alone =
@@ -320,7 +332,7 @@ impl Builder<'_> {
         if class as usize == self.classes.len() {
             self.classes.push(Class { queue: number, filter });
         }
-        Opening::Receive { class }
+        Opening::Receive { class, first }
     }
 
     #[inline]
@@ -355,7 +367,11 @@ impl Builder<'_> {
                         _ => named.unwrap_or(ChannelName::Mailbox(own)),
                     };
                     implied.take_if(|taken| *taken == name);
-                    list.push(self.receive(process, name, Filter::of(offer)));
+                    let is_queued = |channel| self.trace.channel(channel).capacity != Some(0);
+                    let first =
+                        (offer.first && self.trace.find_channel(name).is_none_or(is_queued)).then_some(index);
+                    let filter = if first.is_some() { Filter::default() } else { Filter::of(offer) };
+                    list.push(self.receive(process, name, filter, first));
                 }
                 Kind::Send => {
                     let name = named.or(offer.peer.map(ChannelName::Mailbox)).unwrap_or(ChannelName::Unknown);
@@ -365,7 +381,7 @@ impl Builder<'_> {
                 _ => {}
             }
         }
-        list.extend(implied.map(|name| self.receive(process, name, Filter::default())));
+        list.extend(implied.map(|name| self.receive(process, name, Filter::default(), None)));
         list
     }
 }

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value as Json, json};
 
 use super::position;
-use crate::story::traffic::{ChannelOffer, Link, Need, Operation, Wait};
+use crate::story::traffic::{ChannelOffer, Need, Operation, Wait};
 use crate::story::{Actor, Event, Step, Story, Value};
 
 pub(super) struct Annotator<'a> {
@@ -34,11 +34,10 @@ impl Lives {
         numbered(label, self.0.get(label).copied().unwrap_or(1))
     }
 
-    fn channel(&self, name: &str, link: Link) -> String {
-        let name = numbered(name, link.namesakes + 1);
+    fn channel(&self, name: &str) -> String {
         match name.split_once(':') {
             Some((owner, own)) => format!("{}:{own}", self.process(owner)),
-            None => name,
+            None => name.to_owned(),
         }
     }
 }
@@ -47,9 +46,9 @@ fn numbered(name: &str, number: u32) -> String {
     if number == 1 { name.to_owned() } else { format!("{name}#{number}") }
 }
 
-/// The name as the model has it, without the numbers that set namesakes apart.
+/// The name as the model has it, without the number that sets a process apart from earlier ones.
 pub(super) fn unnumber(name: &mut String) {
-    while let Some(start) = name.find('#') {
+    if let Some(start) = name.find('#') {
         let digits = name[start + 1..].bytes().take_while(u8::is_ascii_digit).count();
         name.replace_range(start..=start + digits, "");
     }
@@ -88,12 +87,12 @@ impl<'a> Annotator<'a> {
         } else if let Some(name) = &line.channel
             && let Some(operation) = self.operations.next()
         {
-            let channel = self.lives.channel(name, operation.link);
+            let channel = self.lives.channel(name);
             if let Some(peer) = line.id.as_ref().and_then(|id| self.later_peers[usize::from(sends)].get(id)) {
                 line.peer = Some(peer.clone());
             }
             if sends {
-                line.more.insert("capacity".into(), operation.link.capacity.into());
+                line.more.insert("capacity".into(), operation.capacity.into());
                 self.described.insert(channel.clone());
             }
             line.channel = Some(channel);
@@ -139,7 +138,7 @@ impl<'a> Annotator<'a> {
 
     /// An offer of `line`. Its channel gets a line of its own if nothing has given its capacity yet.
     fn offer(&mut self, offer: &ChannelOffer, line: &trace::Event, lines: &mut Vec<trace::Event>) -> Json {
-        let channel = self.lives.channel(&offer.channel, offer.link);
+        let channel = self.lives.channel(&offer.channel);
         let kind = if offer.sends { Kind::Send } else { Kind::Receive };
         let mut json = json!({"kind": kind.name(), "channel": channel});
         if let Some(Some(Value::Symbol(name))) = offer.fields.first() {
@@ -157,7 +156,7 @@ impl<'a> Annotator<'a> {
             let mut description =
                 trace::Event { process, kind, channel: Some(channel), ..trace::Event::default() };
             description.more.insert("step".into(), line.more["step"].clone());
-            description.more.insert("capacity".into(), offer.link.capacity.into());
+            description.more.insert("capacity".into(), offer.capacity.into());
             lines.push(description);
         }
         json
