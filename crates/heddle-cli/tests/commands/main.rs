@@ -4,6 +4,7 @@ mod bad_input;
 mod check;
 mod debugging;
 mod following;
+mod imports;
 mod limits;
 mod oracle;
 mod replay;

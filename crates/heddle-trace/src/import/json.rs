@@ -41,6 +41,15 @@ pub fn push_string(json: &mut String, text: &str) {
     }
 }
 
+/// A list may be spread over lines, and an event has only one. No JSON string holds a line end.
+pub fn push_on_one_line(json: &mut String, value: &str) {
+    if value.starts_with(['[', '{']) {
+        json.extend(value.split(['\r', '\n']).map(str::trim_ascii));
+    } else {
+        *json += value;
+    }
+}
+
 /// Text that a pattern cut out of a line: a number if writing it as one loses nothing, or else a string.
 pub fn push_scalar(json: &mut String, text: &str) {
     /// What a float holds exactly.

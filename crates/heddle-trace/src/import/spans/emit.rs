@@ -1,12 +1,20 @@
 //! Makes a process of each span.
 
+use std::ops::Range;
+
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::Collector;
 use super::graph::{Graph, LinkEdge};
 use super::waiting::waited_for;
+use crate::events::Batch;
+use crate::import::json::Object;
 use crate::import::{Extras, counted};
-use crate::{Error, Events, Kind, Lists, Place, Record};
+use crate::{Detail, Error, Events, Kind, Lists, Place, Record};
+
+const BATCH_SPANS: usize = 1024;
+const ROUND_BATCHES: usize = 64;
 
 struct Emitter<'a> {
     collector: &'a Collector,
@@ -15,7 +23,7 @@ struct Emitter<'a> {
     /// For each span, the children that it waited for.
     awaited: Lists<u32>,
     is_growing: bool,
-    extras: Extras,
+    detail: Detail,
 }
 
 impl Collector {
@@ -32,17 +40,28 @@ impl Collector {
             waited_for(&self.spans[parent], &self.spans[child as usize]).then_some((parent, child))
         });
         let awaited = Lists::new(self.spans.len(), Vec::from_iter(awaited).into_iter());
-        let (processes, extras) = (self.process_names(&graph), Extras::default());
-        let mut emitter = Emitter { collector: &self, graph: &graph, processes, awaited, is_growing, extras };
-        let (mut first, mut links) = (0, &graph.links[..]);
-        for (file, end) in &self.files {
-            events.begin_file(file);
-            for span in (first..*end).filter(|&span| !graph.is_copy[span]) {
-                let own;
-                (own, links) = links.split_at(self.spans[span].links.len());
-                emitter.emit(span, own, events)?;
+        let processes = self.process_names(&graph);
+        let emitter = Emitter {
+            collector: &self,
+            graph: &graph,
+            processes,
+            awaited,
+            is_growing,
+            detail: events.detail(),
+        };
+        let starts = [0].into_iter().chain(self.files.iter().map(|(_, end)| *end));
+        let parts = Vec::from_iter(starts.zip(&self.files).flat_map(|(start, (file, end))| {
+            (start..*end)
+                .step_by(BATCH_SPANS)
+                .map(move |first| (file, first..(first + BATCH_SPANS).min(*end)))
+        }));
+        for round in parts.chunks(ROUND_BATCHES) {
+            let batches: Vec<_> =
+                round.par_iter().map(|(file, spans)| emitter.batch(file, spans.clone())).collect();
+            for (batch, (file, _)) in batches.into_iter().zip(round) {
+                events.begin_file(file);
+                events.append(&mut batch?, 0)?;
             }
-            first = *end;
         }
         self.warn(&graph, events);
         Ok(())
@@ -91,9 +110,32 @@ fn is_awkward(letter: char) -> bool {
 }
 
 impl Emitter<'_> {
-    fn emit(&mut self, number: usize, links: &[LinkEdge], events: &mut Events) -> Result<(), Error> {
-        let Self { collector: Collector { names, spans, .. }, processes, extras, .. } = self;
+    fn batch(&self, file: &str, spans: Range<usize>) -> Result<Batch, Error> {
+        let (mut batch, mut extras) = (Batch::new(self.detail), Extras::default());
+        let mut links =
+            &self.graph.links[self.graph.links.partition_point(|link| (link.span as usize) < spans.start)..];
+        for number in spans.filter(|&span| !self.graph.is_copy[span]) {
+            let span = &self.collector.spans[number];
+            let own = links.split_off(..span.links.len()).expect("each link has an edge");
+            let emitted = self.emit(number, own, &mut extras, &mut batch);
+            emitted.map_err(|message| Place::line(file, span.line).malformed(message))?;
+        }
+        Ok(batch)
+    }
+
+    fn emit(
+        &self,
+        number: usize,
+        links: &[LinkEdge],
+        extras: &mut Extras,
+        batch: &mut Batch,
+    ) -> Result<(), String> {
+        let Self { collector: Collector { names, spans, .. }, processes, .. } = self;
         let span = &spans[number];
+        let mut push = |extras: &mut Extras, record: Record, data: &Object| {
+            let data = data.json().filter(|_| self.detail == Detail::All);
+            extras.complete(record, data, |record| batch.push(record, span.line as u32))
+        };
         let process = |span: u32| &*processes[span as usize];
         let record = |kind: Kind, name, time| Record {
             process: process(number as u32).into(),
@@ -133,10 +175,10 @@ impl Emitter<'_> {
         extras.add_list("after", &after);
         let (id, site) = (Some((*span.id).into()), Some(names.text(span.service).into()));
         let begin = Record { id: id.clone(), site, ..record(Kind::Begin, span.name, span.start) };
-        extras.push(begin, span.data.json(), span.line, events)?;
+        push(extras, begin, &span.data)?;
 
         for mark in &span.marks {
-            extras.push(record(Kind::Mark, mark.name, mark.time), mark.data.json(), span.line, events)?;
+            push(extras, record(Kind::Mark, mark.name, mark.time), &mark.data)?;
         }
 
         let Some(end) = span.end else { return Ok(()) };
@@ -145,6 +187,6 @@ impl Emitter<'_> {
         after.extend(self.awaited.get(number).iter().map(end_of));
         extras.add("trace", names.text(span.trace));
         extras.add_list("after", &after);
-        extras.push(Record { id, ..record(Kind::End, span.name, end) }, span.data.json(), span.line, events)
+        push(extras, Record { id, ..record(Kind::End, span.name, end) }, &span.data)
     }
 }

@@ -2,6 +2,7 @@
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
+use rayon::prelude::*;
 
 use super::model::{Span, id_key};
 use crate::spans::Role;
@@ -55,7 +56,7 @@ impl Graph {
         links.sort_by_key(|link| link.span);
         let mut in_start_order = Vec::from_iter(index.sorted.iter().map(|&(.., number)| number));
         // Ties go by id, so that names do not depend on the order of the files.
-        in_start_order.sort_unstable_by_key(|&number| {
+        in_start_order.par_sort_unstable_by_key(|&number| {
             let span = &spans[number as usize];
             (span.start, std::cmp::Reverse(span.end), &span.id, number)
         });
@@ -113,7 +114,7 @@ impl<'a> Index<'a> {
             let span = &spans[number as usize];
             (span.start, span.end, span.service, span.name, span.role as u8, &span.parent)
         };
-        sorted.sort_unstable_by(|a, b| {
+        sorted.par_sort_unstable_by(|a, b| {
             (a.0, a.1).cmp(&(b.0, b.1)).then_with(|| (identity(a.2), a.2).cmp(&(identity(b.2), b.2)))
         });
         sorted.dedup_by(|a, b| (a.0, a.1) == (b.0, b.1) && identity(a.2) == identity(b.2));

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use super::Collector;
 use super::attributes::{Attribute, Attributes};
 use super::model::{self, Link, Mark, Nanoseconds, OwnId, reference};
-use crate::import::json::{Text, nullable};
+use crate::import::json::{Text, nullable, push_on_one_line};
 use crate::import::lines::LineCounter;
 
 type Tags<'a> = Attributes<Tag<'a>>;
@@ -90,8 +90,7 @@ impl Attribute for Tag<'_> {
     }
 
     fn write_value(&self, json: &mut String) {
-        // A list may be spread over lines, and an event has only one. No JSON string holds a line end.
-        json.extend(self.value.map_or("null", RawValue::get).lines().map(str::trim));
+        push_on_one_line(json, self.value.map_or("null", RawValue::get));
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use super::Collector;
 use super::attributes::{Attribute, Attributes};
 use super::model::{self, Mark, Nanoseconds, OwnId, reference};
-use crate::import::json::{Text, nullable, push_string};
+use crate::import::json::{Text, nullable, push_on_one_line, push_string};
 use crate::import::lines::LineCounter;
 use crate::import::time::scaled;
 use crate::spans::Role;
@@ -136,11 +136,14 @@ impl Attribute for KeyValue<'_> {
 impl AnyValue<'_> {
     fn write(&self, json: &mut String) {
         if let Some(value) = self.string_value {
-            *json += value.get();
+            push_on_one_line(json, value.get());
         } else if let Some(value) = self.int_value {
             // A 64-bit integer comes as a string, and so does `NaN`, which has to stay one.
             let bare = value.get().trim_matches('"');
-            *json += if bare.parse::<serde_json::Number>().is_ok() { bare } else { value.get() };
+            push_on_one_line(
+                json,
+                if bare.parse::<serde_json::Number>().is_ok() { bare } else { value.get() },
+            );
         } else if let Some(list) = &self.array_value {
             list.write(json, ['[', ']'], Self::write);
         } else if let Some(list) = &self.kvlist_value {
