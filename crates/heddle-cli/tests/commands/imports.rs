@@ -11,12 +11,17 @@ fn trace(arguments: &str) -> Run {
 
 #[test]
 fn the_figures_of_spans_outlast_a_conversion() {
-    let summary = trace("summary checkout.otlp.jsonl --json").exits(0).json();
+    let mut summary = trace("summary checkout.otlp.jsonl --json").exits(0).json();
     let figures =
         ["spans", "traces", "services", "roots", "messaging_spans", "ends_after_parent", "not_waited_for"];
     assert_eq!(figures.map(|key| summary[key].as_u64().unwrap()), [5, 1, 3, 1, 2, 2, 1]);
     let converted = trace("convert checkout.otlp.jsonl --to heddle").exits(0).output;
-    assert_eq!(Folder::new("").answering("trace summary - --json", &converted).exits(0).json(), summary);
+    let mut again = Folder::new("").answering("trace summary - --json", &converted).exits(0).json();
+    // Processes are listed as they were read, and a conversion writes them in causal order.
+    for summary in [&mut summary, &mut again] {
+        summary["by_process"].as_array_mut().unwrap().sort_by_key(ToString::to_string);
+    }
+    assert_eq!(again, summary);
 }
 
 #[test]
