@@ -84,7 +84,8 @@ pub enum Doubt {
     StrayMessage,
     /// It is of the user's own kind and names nobody, so the answer may come from outside.
     Outside,
-    /// It is of the user's own kind, so no line shows the answer, and its next line may be on its way.
+    /// The trace is growing, and no line of another process need show that the wait has ended. That is so
+    /// for a kind of the user's own, and for a send to a channel that others have filled.
     MayBeOver,
     /// It joins a process that crashed.
     Crash,

@@ -29,6 +29,13 @@ pub(super) fn find(trace: &Trace, calls: &OpenCalls, waiters: &mut [Waiter]) {
     // A receive with no send may have been the answer to an offer to send.
     let unsent = trace.messages().iter().filter(|message| message.send.is_none());
     let unsent: FxHashSet<_> = unsent.map(|message| trace.channel(message.channel).name).collect();
+    let sole_senders = queues.iter().filter_map(|(channel, sends)| {
+        let mut senders = sends.iter().map(|(send, _)| trace.row(*send).process);
+        let first = senders.next()?;
+        senders.all(|sender| sender == first).then_some((*channel, first))
+    });
+    let sole_senders: FxHashMap<_, _> = sole_senders.collect();
+    let sole_sender = |channel: Option<ChannelName>| sole_senders.get(&channel?).copied();
 
     // Each finding is a waiter's position, that of its need, and what is now known of that.
     let mut findings = Vec::new();
@@ -45,6 +52,10 @@ pub(super) fn find(trace: &Trace, calls: &OpenCalls, waiters: &mut [Waiter]) {
                     Some(capacity) if held < capacity as usize => Readiness::Ready,
                     Some(_) if channel.is_some_and(|channel| unsent.contains(&channel)) => {
                         Readiness::Doubtful(Doubt::StrayMessage)
+                    }
+                    // Its send may have got in, and been received, before the others' that now fill the channel.
+                    Some(1..) if trace.is_growing() && sole_sender(channel) != Some(waiter.process) => {
+                        Readiness::Doubtful(Doubt::MayBeOver)
                     }
                     Some(_) => Readiness::Blocked,
                 };

@@ -209,7 +209,7 @@ impl Findings<'_> {
                 }
                 Readiness::Doubtful(Doubt::Outside) => "an offer names no `peer`, so its answer may come from outside.",
                 Readiness::Doubtful(Doubt::MayBeOver) => {
-                    "no line shows when an offer of your own kind is answered, so the wait may be over."
+                    "the wait may be over already, and the line that says so may be on its way."
                 }
                 Readiness::Doubtful(Doubt::Crash) => "a join may return once its process has crashed.",
                 _ if need.answerers.is_none() => {
