@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use heddle_trace::calls::{self, Call, Calls, Entry, Fault, Group};
 use heddle_trace::spans::Spans;
 use heddle_trace::timing::{Clocks, Percentiles};
-use heddle_trace::{Detail, EventId, Kind, Symbol, Trace};
+use heddle_trace::{Detail, Kind, Symbol, Trace};
 use serde_json::{Value, json};
 
 use super::input::Input;
@@ -73,7 +73,7 @@ impl Analysis<'_> {
         if self.unmatched() > 0 {
             let number = show::number(self.unmatched());
             text += &format!(
-                "\n{} steps, sends and receives with no `id` cannot be matched: {number}.\n",
+                "\n{} {number} of the steps, sends and receives have no `id`, and cannot be matched.\n",
                 styled(UNSURE, "Note:")
             );
         }
@@ -171,8 +171,10 @@ impl Analysis<'_> {
     /// A span's process is easier to type than its id.
     fn id(&self, call: &Call) -> &str {
         let (trace, first) = (self.trace, call.steps()[0]);
-        let id = trace.id(first).filter(|_| trace.row(first).kind() != Kind::Begin);
-        id.unwrap_or(trace.process_name(trace.row(first).process))
+        match trace.row(first).kind() {
+            Kind::Begin => trace.process_name(trace.row(call.accept.unwrap_or(first)).process),
+            _ => trace.id(first).unwrap_or_default(),
+        }
     }
 
     fn problem_text(&self, problem: &calls::Problem) -> String {
@@ -182,30 +184,24 @@ impl Analysis<'_> {
             _ => problem.events[0],
         };
         let call = problem.call.map(|call| &self.calls.all[call]);
+        let row = trace.row(first);
         let subject = match call {
-            _ if trace.row(first).kind() == Kind::Begin && !matches!(problem.fault, Fault::Repeated(_)) => {
-                let row = trace.row(first);
-                format!(
-                    "span {} ({})",
-                    show::short(trace.process_name(row.process)),
-                    self.name(row.message_type)
-                )
-            }
             Some(call) => {
                 let parts = [("", call.entry), ("from ", call.caller), ("to ", call.target)];
                 let parts = parts
                     .into_iter()
                     .filter_map(|(before, name)| Some(format!("{before}{}", show::name(trace, name?))));
-                let about = parts.collect::<Vec<_>>().join(" ");
-                format!("call {} ({about})", show::short(self.id(call)))
+                format!("call {} ({})", show::short(self.id(call)), parts.collect::<Vec<_>>().join(" "))
             }
-            None => show::address(trace, first),
+            None => format!(
+                "span {} ({})",
+                show::short(trace.process_name(row.process)),
+                self.name(row.message_type)
+            ),
         };
         let headline = format!("  {} {}\n", styled(STRONG, subject), self.complaint(problem));
-        if call.is_none() || matches!(problem.fault, Fault::ErrorStatus | Fault::MissingParent) {
-            return headline;
-        }
-        let steps = self.steps(problem);
+        let Some(mut steps) = call.map(Call::steps) else { return headline };
+        steps.sort_by_key(|step| self.clocks.earliest(*step));
         let rows = steps.iter().take(self.most).map(|step| {
             let mark = if problem.events.contains(step) { styled(BAD, "  >") } else { "   ".to_owned() };
             [mark].into_iter().chain(show::cells(trace, *step)).collect()
@@ -255,18 +251,6 @@ impl Analysis<'_> {
             }
             Fault::Message(finding) => show::finding(trace, finding),
         }
-    }
-
-    /// The steps of the problem's call, as they happened if there are times.
-    fn steps(&self, problem: &calls::Problem) -> Vec<EventId> {
-        let mut steps = problem.call.map_or(Vec::new(), |call| self.calls.all[call].steps());
-        if steps.first().is_none_or(|step| self.trace.row(*step).kind() == Kind::Begin) {
-            steps.extend(&problem.events);
-            steps.sort_unstable();
-            steps.dedup();
-        }
-        steps.sort_by_key(|step| self.clocks.earliest(*step));
-        steps
     }
 
     fn object(&self) -> Value {
@@ -348,7 +332,6 @@ fn participle(step: Kind) -> &'static str {
         Kind::Accept => "accepted",
         Kind::Return => "answered",
         Kind::Reject => "rejected",
-        Kind::Result => "given its result",
-        _ => "served",
+        _ => "given its result",
     }
 }

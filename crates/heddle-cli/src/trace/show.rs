@@ -189,7 +189,9 @@ pub fn duration(nanoseconds: impl Into<i128>) -> String {
 /// Rows in columns, indented by two. A heading that starts with `>` is set right, as for numbers.
 /// With no headings there is no heading row. The cells must be safe to print, and may have styles.
 pub fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    let heading = headings.iter().map(|heading| styled(FAINT, heading.trim_start_matches('>'))).collect();
+    let heading = headings.iter().map(|heading| heading.trim_start_matches('>'));
+    let heading =
+        heading.map(|text| if text.is_empty() { String::new() } else { styled(FAINT, text) }).collect();
     let rows: Vec<Vec<String>> = (!headings.is_empty()).then_some(heading).into_iter().chain(rows).collect();
     let width = |cell: &str| strip_str(cell).map(UnicodeWidthStr::width).sum::<usize>();
     let mut widths = vec![0; rows.iter().map(Vec::len).max().unwrap_or(0)];

@@ -1,7 +1,9 @@
 //! The commands, run as a user runs them.
 
 mod bad_input;
+mod calls;
 mod check;
+mod convert;
 mod debugging;
 mod following;
 mod imports;
@@ -9,11 +11,13 @@ mod limits;
 mod oracle;
 mod replay;
 mod report;
+mod schema;
 mod semantics;
 mod simulate;
 mod spin;
 mod spin_scripts;
 mod streams;
+mod timing;
 mod waits;
 
 use std::path::PathBuf;

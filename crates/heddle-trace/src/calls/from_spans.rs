@@ -12,28 +12,28 @@ impl Calls<'_> {
     pub(super) fn fold_spans(&mut self, future: &Future, spans: &Spans) {
         let trace = future.trace;
         let failed: Vec<bool> = spans.all.iter().map(|span| has_failed(trace, span)).collect();
+        let mut servers = vec![0u32; spans.all.len()];
+        let served =
+            spans.all.iter().filter(|span| span.role == Role::Server).filter_map(|span| span.parent.span());
+        served.for_each(|client| servers[client] += 1);
         for (number, span) in spans.all.iter().enumerate() {
-            let servers =
-                || spans.children(number).iter().filter(|child| spans.all[**child].role == Role::Server);
             let parent = span.parent.span();
-            let parent_role = parent.map(|parent| spans.all[parent].role);
-            // A client whose server is not traced, such as a database, is a call by itself.
+            let is_local = parent.is_some_and(|parent| spans.all[parent].service == span.service);
             let pair = match span.role {
-                Role::Client => Some((Some(number), servers().next().copied())),
-                Role::Server if parent_role != Some(Role::Client) => Some((None, Some(number))),
+                // A client whose server is not traced, such as a database, is a call by itself.
+                Role::Client if servers[number] == 0 => Some((Some(number), None)),
+                // A client span with several servers covers several calls, and times none of them.
+                Role::Server if parent.is_some_and(|parent| spans.all[parent].role == Role::Client) => {
+                    Some((parent.filter(|parent| servers[*parent] == 1), Some(number)))
+                }
+                // Frameworks put a server span of their own inside that of the HTTP library.
+                Role::Server if !is_local => Some((None, Some(number))),
                 Role::Consumer => Some((parent, Some(number))),
                 _ => None,
             };
-            let call = pair.map(|_| self.all.len());
-            let mut report =
-                |fault, events, is_certain| self.problems.push(Problem { fault, call, events, is_certain });
-            if span.role == Role::Client && servers().nth(1).is_some() {
-                report(
-                    Fault::Repeated(Kind::Begin),
-                    servers().map(|server| spans.all[*server].begin).collect(),
-                    true,
-                );
-            }
+            let mut report = |fault, events, is_certain| {
+                self.problems.push(Problem { fault, call: None, events, is_certain })
+            };
             if failed[number] {
                 report(Fault::ErrorStatus, vec![span.begin], true);
             }
@@ -45,15 +45,15 @@ impl Calls<'_> {
                 report(Fault::Missing { step: Kind::End, by }, vec![span.begin], future.is_complete);
             }
             let Some((client, server)) = pair else { continue };
-            let has_failed = client.into_iter().chain(server).any(|span| failed[span]);
-            let [client, server, parent] = [client, server, parent].map(|span| Some(&spans.all[span?]));
             let is_async = span.role == Role::Consumer;
+            let has_failed = client.filter(|_| !is_async).into_iter().chain(server).any(|span| failed[span]);
+            let [client, server, parent] = [client, server, parent].map(|span| Some(&spans.all[span?]));
             self.all.push(Call {
                 caller: client.or(parent).and_then(|span| span.service),
                 target: server.and_then(|span| span.service),
                 entry: server.unwrap_or(span).name,
                 member: server.and_then(|span| span.service),
-                outcome: match span.end {
+                outcome: match client.filter(|_| !is_async).unwrap_or(span).end {
                     _ if has_failed => Outcome::Failed,
                     Some(_) => Outcome::Completed,
                     None => Outcome::Unfinished,

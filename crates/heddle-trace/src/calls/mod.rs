@@ -66,7 +66,7 @@ pub struct Times {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
     pub fault: Fault,
-    /// Its place in [`Calls::all`].
+    /// Its place in [`Calls::all`]. None for a span or a message.
     pub call: Option<usize>,
     /// Those that show it: the repeated steps, the step before the gap, the rejection or the span.
     pub events: Vec<EventId>,

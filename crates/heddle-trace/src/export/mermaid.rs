@@ -58,12 +58,12 @@ impl Diagram<'_> {
                 _ => "->>",
             };
             let shown = if reason == Reason::After { event } else { cause };
-            if let Some((_, line)) =
-                self.fresh_notes.remove(&there).filter(|(noted, _)| *noted == cause && shown == cause)
-            {
+            let label = self.label(shown);
+            let note = self.fresh_notes.remove(&there);
+            if let Some((_, line)) = note.filter(|(noted, _)| *noted == cause && self.label(cause) == label) {
                 self.characters -= width(&std::mem::take(&mut self.lines[line]));
             }
-            self.push(format!("p{there}{arrow}p{here}"), &self.label(shown));
+            self.push(format!("p{there}{arrow}p{here}"), &label);
             is_drawn |= shown == event || matches!(row.kind(), Kind::Receive | Kind::Result);
         }
         self.fresh_notes.remove(&here);

@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use crate::{EventId, Kind, ProcessId, Trace};
 
 pub use mermaid::MOST_MERMAID_CHARACTERS;
+pub use shiviz::MOST_SHIVIZ_HOSTS;
 
 /// One thread renders this many events at a time.
 const CHUNK_EVENTS: usize = 2048;
@@ -35,9 +36,13 @@ pub enum ExportError {
     #[error(transparent)]
     Io(#[from] io::Error),
     #[error(
-        "Mermaid draws at most {MOST_MERMAID_CHARACTERS} characters, which only {fit} of this trace's {events} events fit in"
+        "Mermaid draws at most {MOST_MERMAID_CHARACTERS} characters, which hold only {fit} of this trace's {events} events"
     )]
     TooLargeForMermaid { fit: usize, events: usize },
+    #[error(
+        "a clock for ShiViz may count at most {MOST_SHIVIZ_HOSTS} processes, and more than that are in the past of {0}"
+    )]
+    TooWideForShiViz(String),
 }
 
 /// Makes large writes, so the output needs no buffer. It holds no control character but line ends.

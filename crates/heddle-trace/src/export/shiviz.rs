@@ -1,14 +1,16 @@
 //! The file that ShiViz uploads: a line with the pattern, one with the delimiter of runs, and the log.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::is_unprintable;
+use super::{ExportError, is_unprintable};
 use crate::clock::{self, Clock};
 use crate::{EventId, Kind, Trace};
 
 const HEADING: &str = "(?<host>\\S*) (?<clock>{.*})\\n(?<event>.*)\n\n";
+/// Every line has a whole clock, so without a limit the log could be as long as the square of the trace.
+pub const MOST_SHIVIZ_HOSTS: usize = 1000;
 const BUFFER_BYTES: usize = 256 << 10;
 /// ShiViz keeps its hosts in plain JavaScript objects, which have these properties from the start.
 const INHERITED: &[&str] = &[
@@ -34,7 +36,10 @@ struct Log<'a> {
     text: String,
 }
 
-pub fn write(trace: &Trace, output: &mut impl Write) -> io::Result<()> {
+pub fn write(trace: &Trace, output: &mut impl Write) -> Result<(), ExportError> {
+    if let Some(event) = too_wide(trace) {
+        return Err(ExportError::TooWideForShiViz(trace.address(event)));
+    }
     let mut log =
         Log { trace, hosts: hosts(trace), others: vec![None; trace.processes().len()], text: HEADING.into() };
     let mut written = Ok(());
@@ -47,7 +52,22 @@ pub fn write(trace: &Trace, output: &mut impl Write) -> io::Result<()> {
             log.text.clear();
         }
     });
-    written.and_then(|()| output.write_all(log.text.as_bytes()))
+    Ok(written.and_then(|()| output.write_all(log.text.as_bytes()))?)
+}
+
+/// An event whose clock has too many hosts. The last of each process has the most.
+fn too_wide(trace: &Trace) -> Option<EventId> {
+    let mut found = None;
+    if trace.processes().len() > MOST_SHIVIZ_HOSTS {
+        clock::sweep(trace, |event, clock| {
+            if found.is_none() && trace.next(event).is_none() {
+                let mut hosts = 1;
+                clock.others(|_, _| hosts += 1);
+                found = (hosts > MOST_SHIVIZ_HOSTS).then_some(event);
+            }
+        });
+    }
+    found
 }
 
 impl Log<'_> {

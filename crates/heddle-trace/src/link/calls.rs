@@ -36,7 +36,16 @@ impl Linker<'_> {
             .filter_map(|relay| Some((events.row(*relay).peer?, *relay)))
             .collect();
         let first_hop = earlier.first().and_then(|calls| events.row(calls[0]).peer);
-        for &step in stage {
+        // Of a call that is accepted more than once, each return follows its own accept.
+        let accepts = earlier
+            .last()
+            .filter(|stage| kind == Kind::Return && stage.len() > 1)
+            .into_iter()
+            .copied()
+            .flatten();
+        let accepts = accepts.map(|step| events.row(*step)).filter(|row| row.kind() == Kind::Accept);
+        let acceptors: rustc_hash::FxHashSet<_> = accepts.map(|row| row.process).collect();
+        for &step in stage.iter().filter(|step| !acceptors.contains(&events.row(**step).process)) {
             let process = events.row(step).process;
             let name = events.process_symbol(process);
             let relay = relays.get(&name).copied().filter(|relay| *relay != step && first_hop != Some(name));

@@ -33,7 +33,7 @@ pub struct Correction {
     pub offset: i128,
     /// The offset could be as far from zero as this, if any cause bounds it.
     pub limit: Option<i128>,
-    /// The cause and effect at this site whose times disagree the most. None if it only follows other sites.
+    /// A cause and an effect, one of them at this site, whose times disagree. None if it only follows other sites.
     pub evidence: Option<[EventId; 2]>,
 }
 
@@ -60,14 +60,15 @@ impl Clocks {
             return clocks;
         }
         let sites = Sites::new(trace);
-        let (leads, evidence) = disagreements(trace, &sites, &clocks.has_time);
+        let leads = disagreements(trace, &sites, &clocks.has_time);
         let solution = leads.solve(sites.names.len());
+        let evidence = leads.evidence(&solution.offsets);
         let corrections = solution.offsets.iter().enumerate().filter(|(_, offset)| **offset != 0);
         clocks.corrections.extend(corrections.map(|(site, &offset)| Correction {
             site: sites.names[site],
             offset,
             limit: solution.limits[site],
-            evidence: evidence[site].map(|(_, pair)| pair),
+            evidence: evidence[site],
         }));
         clocks.corrections.sort_by_key(|correction| -correction.offset.abs());
         clocks.drifts = solution.drifts;
@@ -171,14 +172,11 @@ fn causes(trace: &Trace, node: &[EventId]) -> impl Iterator<Item = EventId> {
     causes.filter(|cause| cause.reason != Reason::Rendezvous).map(|cause| cause.event)
 }
 
-/// A lead, with its cause and effect.
-type Evidence = Option<(i128, [EventId; 2])>;
-
 /// Compares the times at the two ends of every edge between sites.
-fn disagreements(trace: &Trace, sites: &Sites, has_time: &FixedBitSet) -> (Leads, Vec<Evidence>) {
-    let (mut leads, mut evidence) = (Leads::default(), vec![None; sites.names.len()]);
+fn disagreements(trace: &Trace, sites: &Sites, has_time: &FixedBitSet) -> Leads {
+    let mut leads = Leads::default();
     if sites.names.len() == 1 {
-        return (leads, evidence);
+        return leads;
     }
     // An event with no time passes on the latest timed event before it, so that it hides no skew.
     let all_timed = has_time.count_ones(..) == trace.order().len();
@@ -204,14 +202,9 @@ fn disagreements(trace: &Trace, sites: &Sites, has_time: &FixedBitSet) -> (Leads
                     continue;
                 }
                 let lead = i128::from(trace.row(cause).time().unwrap_or(0)) - i128::from(time);
-                leads.note(from, to, lead);
-                for site in [from, to] {
-                    if lead > 0 && evidence[site as usize].is_none_or(|(known, _)| lead > known) {
-                        evidence[site as usize] = Some((lead, [cause, effect]));
-                    }
-                }
+                leads.note(from, to, lead, [cause, effect]);
             }
         }
     }
-    (leads, evidence)
+    leads
 }

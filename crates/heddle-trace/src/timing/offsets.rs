@@ -7,14 +7,17 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::EventId;
+
 /// Paths that change direction more often than this count as drift, which keeps the cost linear.
 const MOST_ROUNDS: usize = 256;
 /// Less than any sum of leads, and far from overflow.
 const UNBOUNDED: i128 = i128::MIN / 4;
 
-/// For each ordered pair of sites, by how much a cause's time exceeds that of its effect, at most.
+/// For each ordered pair of sites, by how much a cause's time exceeds that of its effect, at most,
+/// with that cause and effect.
 #[derive(Default)]
-pub struct Leads(FxHashMap<(u32, u32), i128>);
+pub struct Leads(FxHashMap<(u32, u32), (i64, [EventId; 2])>);
 
 /// Says that `offset[to] >= offset[from] + lead`.
 #[derive(Clone, Copy)]
@@ -34,20 +37,41 @@ pub struct Solution {
 }
 
 impl Leads {
-    pub fn note(&mut self, from: u32, to: u32, lead: i128) {
-        self.0.entry((from, to)).and_modify(|known| *known = lead.max(*known)).or_insert(lead);
+    #[inline]
+    pub fn note(&mut self, from: u32, to: u32, lead: i128, events: [EventId; 2]) {
+        let lead = (lead.clamp(i64::MIN.into(), i64::MAX.into()) as i64, events);
+        let known = self.0.entry((from, to)).or_insert(lead);
+        if lead.0 > known.0 {
+            *known = lead;
+        }
+    }
+
+    /// For each site, the disagreement that its offset is there to mend: one with a site that is not
+    /// moved if there is any, and the one that is left the least room.
+    pub fn evidence(&self, offsets: &[i128]) -> Vec<Option<[EventId; 2]>> {
+        let mut best = vec![None; offsets.len()];
+        for (&(from, to), &(lead, events)) in self.0.iter().filter(|(_, (lead, _))| *lead > 0) {
+            let [from, to] = [from, to].map(|site| site as usize);
+            let room = offsets[to] - offsets[from] - i128::from(lead);
+            for (site, other) in [(from, to), (to, from)] {
+                let rank = (offsets[other] != 0, room, events);
+                best[site] = Some(best[site].map_or(rank, |known| rank.min(known)));
+            }
+        }
+        best.into_iter().map(|best| Some(best?.2)).collect()
     }
 
     /// Moves few sites, and each no further than it must. Sites with low numbers are trusted first.
     pub fn solve(&self, sites: usize) -> Solution {
         let mut solution = Solution { offsets: vec![0; sites], limits: vec![None; sites], drifts: false };
-        if self.0.values().all(|&lead| lead <= 0) {
+        if self.0.values().all(|(lead, _)| *lead <= 0) {
             return solution;
         }
         let mut constraints = Vec::with_capacity(self.0.len());
-        for (&(from, to), &lead) in &self.0 {
+        for (&(from, to), &(lead, _)) in &self.0 {
+            let lead = i128::from(lead);
             // Two sites that contradict each other split the difference, at no cost to the rest.
-            let excess = self.0.get(&(to, from)).map_or(0, |back| (lead + back).max(0));
+            let excess = self.0.get(&(to, from)).map_or(0, |(back, _)| (lead + i128::from(*back)).max(0));
             solution.drifts |= excess > 0;
             constraints.push(Constraint {
                 from: from as usize,

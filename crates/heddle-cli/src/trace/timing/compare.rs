@@ -111,7 +111,9 @@ impl Analysis<'_> {
             Path::Requests { groups, shares } => {
                 for group in groups {
                     add(("requests", group.label.clone(), "p50"), group.times.p50.into());
-                    add(("requests", group.label.clone(), "p99"), group.times.p99.into());
+                    if group.times.count > 1 {
+                        add(("requests", group.label.clone(), "p99"), group.times.p99.into());
+                    }
                 }
                 (shares, "mean")
             }

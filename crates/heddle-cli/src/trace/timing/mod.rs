@@ -90,7 +90,10 @@ impl<'a> Analysis<'a> {
         let starts = events(trace, arguments.from.as_deref(), |stretch| stretch.first)?;
         let ends = events(trace, arguments.to.as_deref(), |stretch| stretch.last)?;
         let between = Between::new(trace, &clocks, &spans, &starts, &ends);
-        if between.is_none() && (!starts.is_empty() || (!ends.is_empty() && clocks.has_times())) {
+        if between.is_none()
+            && !trace.is_growing()
+            && (!starts.is_empty() || (!ends.is_empty() && clocks.has_times()))
+        {
             return Err(Problem::new("the events to measure between have no `time`"));
         }
         let explained = if json || most == usize::MAX { most } else { EXPLAINED_GROUPS };
@@ -135,7 +138,7 @@ fn requests(
     };
     let requests = Requests::new(trace, clocks, spans, is_wanted);
     if requests.groups.is_empty() {
-        return match request.as_ref().or(operation.as_ref()) {
+        return match request.as_ref().or(operation.as_ref()).filter(|_| !trace.is_growing()) {
             Some(wanted) => Err(Problem::new(format!(
                 "no request with times matches `{wanted}`: leave the option out to see them all"
             ))),
@@ -157,8 +160,11 @@ fn events(
     address: Option<&str>,
     end: fn(&Stretch) -> EventId,
 ) -> Result<Vec<EventId>, Problem> {
-    let stretches = address.map(|address| trace.resolve(address)).transpose();
-    Ok(stretches.map_err(|error| Problem::new(error.to_string()))?.iter().flatten().map(end).collect())
+    match address.map(|address| trace.resolve(address)) {
+        // Under --follow, the events may be yet to come.
+        Some(Err(error)) if !trace.is_growing() => Err(Problem::new(error.to_string())),
+        stretches => Ok(stretches.into_iter().flatten().flatten().map(|stretch| end(&stretch)).collect()),
+    }
 }
 
 fn percentage(text: &str) -> Result<f64, &'static str> {
