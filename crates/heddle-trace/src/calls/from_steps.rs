@@ -153,7 +153,7 @@ impl<'a> Steps<'a> {
     fn gap(self, call: &Call, habits: &Habits) -> Option<Gap> {
         let gap = |step, by, beside| Some(Gap { step, by, beside });
         if call.call.is_none() {
-            return gap(Kind::Call, call.caller, self.all[0]);
+            return gap(Kind::Call, call.caller, call.result.unwrap_or(self.all[0]));
         }
         if call.outcome == Outcome::Failed {
             return None;

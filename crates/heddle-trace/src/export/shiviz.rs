@@ -102,6 +102,10 @@ impl Log<'_> {
                 false => text.push_str(&part.replace(is_unprintable, " ")),
             }
         });
+        // This is how the usual delimiter of runs starts.
+        if text[start..].starts_with("===") {
+            text.insert(start, ' ');
+        }
         // ShiViz trims the log, which would take a blank last line away.
         if text[start..].trim().is_empty() {
             text.push('-');

@@ -138,6 +138,12 @@ impl Clocks {
             node.iter().for_each(|event| self.elapsed[event.index()] = stated.max(least));
             processes.for_each(|process| latest[process] = stated.max(least));
         }
+        // The event that was the earliest may have been moved.
+        let first = self.has_time.ones().map(|event| self.elapsed[event]).min().unwrap_or(0);
+        if first > 0 {
+            self.start += i128::from(first);
+            self.elapsed.iter_mut().for_each(|elapsed| *elapsed = elapsed.saturating_sub(first));
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use heddle_trace::timing::Clocks;
 use heddle_trace::{Finding, Trace};
 use serde_json::json;
 
-use crate::{SEEDS, trace, written};
+use crate::{SEEDS, event, trace, written};
 
 /// Each in a few words, with `?` if it is not certain.
 fn problems(trace: &Trace) -> Vec<String> {
@@ -113,12 +113,14 @@ fn written_cases() {
 }
 
 #[test]
-fn a_call_that_is_executed_twice_passes_no_more_messages_than_it_has_hops() {
+fn each_return_of_a_call_that_is_executed_twice_follows_its_own_accept() {
     let trace = written(
         "c call id=1 peer=g; g dispatch id=1 peer=m; g dispatch id=1 peer=n; m accept id=1; n accept id=1;
          m return id=1; n return id=1; c result id=1 peer=n",
     );
-    assert_eq!((problems(&trace), trace.messages().len()), (vec!["repeated dispatch".to_owned()], 4));
+    assert_eq!(problems(&trace), ["repeated dispatch"]);
+    assert!(["m:2", "n:2"].iter().all(|address| trace.causes(event(&trace, address)).is_empty()));
+    assert_eq!(trace.causes(event(&trace, "c:2"))[0].event, event(&trace, "n:2"));
 }
 
 #[test]

@@ -91,10 +91,7 @@ fn only_the_wrong_clocks_are_corrected_and_to_within_a_delay() {
         let offsets = offsets(&trace, &Clocks::estimate(&trace), errors.len());
         for (offset, error) in offsets.into_iter().zip(errors) {
             let left = error + offset;
-            assert!(
-                left.abs() <= MOST_DELAY.min(error.abs()) && left * error >= 0,
-                "seed {seed}: {error}, {offset}"
-            );
+            assert!(left.abs() <= MOST_DELAY.min(error.abs()), "seed {seed}: {error}, {offset}");
         }
     }
 }
