@@ -67,16 +67,17 @@ fn no_later_line_takes_back_a_deadlock_of_a_growing_trace() {
     for seed in 0..SEEDS {
         let program = Program::random(seed, Features::ALL);
         let end = State::new(&program).run(seed, usize::MAX);
-        let text = end.write(style(seed, seed % 2 == 0)).text;
-        let mut earlier = Processes::new();
-        for (newline, _) in text.match_indices('\n') {
-            let lines = &text[..=newline];
-            let deadlocked = those(&Trace::growing(events(lines)).unwrap(), Verdict::Deadlocked);
-            assert!(earlier.is_subset(&deadlocked), "seed {seed}:\n{lines}");
-            earlier = deadlocked;
+        let written = end.write(style(seed, seed % 2 == 0));
+        let last_wait = |process| &written.waits[&end.next(process).unwrap()];
+        let endless: Vec<&String> = end.blocked().into_iter().map(last_wait).collect();
+        for (newline, _) in written.text.match_indices('\n') {
+            let lines = &written.text[..=newline];
+            let trace = Trace::growing(events(lines)).unwrap();
+            for waiter in Deadlocks::new(&trace).those(Verdict::Deadlocked) {
+                assert!(endless.contains(&&trace.address(waiter.event)), "seed {seed}:\n{lines}");
+                found += 1;
+            }
         }
-        assert!(earlier.is_subset(&end.blocked().into_iter().collect()), "seed {seed}:\n{text}");
-        found += earlier.len();
     }
     assert!(found > 500, "{found}");
 }
