@@ -10,13 +10,16 @@ use crate::{Delivery, EventId, Trace};
 /// How many of a sender's lanes are tried for a message that was taken out of order.
 const TRIED_LANES: usize = 64;
 
+/// By queue, a lane of events for each process.
+type Offered<T> = Vec<Vec<Vec<(EventId, T)>>>;
+
 pub struct Lanes {
     /// By class. The messages of a lane were sent in its order, and taken in it too.
     messages: Vec<Vec<Lane>>,
-    /// By queue: offers to send, each with its place among its event's offers.
-    senders: Vec<Vec<Vec<(EventId, Option<usize>)>>>,
-    /// By queue, for a rendezvous: offers to receive, each with its class.
-    receivers: Vec<Vec<Vec<(EventId, usize)>>>,
+    /// Offers to send, each with its place among its event's offers.
+    senders: Offered<Option<usize>>,
+    /// Offers to receive in a rendezvous, each with its class.
+    receivers: Offered<usize>,
 }
 
 impl Lanes {
@@ -89,7 +92,7 @@ impl Lanes {
     }
 }
 
-fn by_process<T: Copy>(trace: &Trace, lists: Lists<(EventId, T)>) -> Vec<Vec<Vec<(EventId, T)>>> {
+fn by_process<T: Copy>(trace: &Trace, lists: Lists<(EventId, T)>) -> Offered<T> {
     let process = |(event, _): &(EventId, T)| trace.row(*event).process;
     let split = |list: &[(EventId, T)]| {
         let mut list = list.to_vec();
