@@ -1,9 +1,10 @@
 //! Checks all the rules on one trace: classify its events, group them by key, and judge each group.
 
 use std::ops::Range;
-use std::sync::OnceLock;
 
+use heddle_logic::condition::Condition;
 use heddle_trace::{EventId, Order, Trace};
+use indexmap::IndexSet;
 use rayon::prelude::*;
 
 use crate::coverage::Coverage;
@@ -12,8 +13,8 @@ use crate::events::classes::Classes;
 use crate::events::keys::{Groups, Need};
 use crate::judge::{Judge, Outcome, Plan};
 use crate::report::{Finding, Lack, Report, RuleReport};
-use crate::rules::Rules;
-use crate::shapes::Shapes;
+use crate::rules::{Claim, Field, Rules};
+use crate::shapes::{Shapes, Small};
 use crate::slice::Precedes;
 
 /// Keys are judged in batches, each with a budget of its own. Their number does not depend on the
@@ -56,30 +57,23 @@ pub fn check(rules: &Rules, trace: &Trace, options: &Options) -> Report {
     let run = Run { rules, options, view, classes, is_complete };
     let plans: Vec<Plan> = (0..rules.rules.len()).map(|number| Plan::new(&run, number)).collect();
 
-    let is_seen: Vec<bool> =
-        (0..run.classes.bits.len()).map(|class| plans.iter().any(|plan| plan.roles[class].is_seen)).collect();
-    // Rules on single processes or single events never need the clocks.
-    let clocks = OnceLock::new();
-    let order = || clocks.get_or_init(|| Order::among(trace, |event| is_seen[run.classes.of(event)]));
-    let precedes = |earlier: EventId, later: EventId| {
-        let (one, other) = (trace.row(earlier), trace.row(later));
-        if one.process == other.process {
-            one.position <= other.position
-        } else {
-            order().precedes(earlier, later)
-        }
+    let keys: IndexSet<_> = rules.rules.iter().map(|rule| &rule.key).collect();
+    let groups = |key: &Vec<_>| Groups::new(&run.view, &run.classes, key, &needs(&run, &plans, key));
+    let (order, mut first_groups) =
+        rayon::join(|| order(&run, &plans), || keys.first().map(|key| groups(key)));
+    let precedes = |earlier: EventId, later: EventId| match &order {
+        Some(order) => order.precedes(earlier, later),
+        None => trace.row(earlier).position <= trace.row(later).position,
     };
 
     let mut coverage = Coverage::of_names(rules, &run.view, &run.classes);
     let mut reports = vec![RuleReport::default(); plans.len()];
-    let keys: indexmap::IndexSet<_> = rules.rules.iter().map(|rule| &rule.key).collect();
     for key in keys {
+        let groups = first_groups.take().unwrap_or_else(|| groups(key));
         let (numbers, plans): (Vec<usize>, Vec<&Plan>) =
             plans.iter().enumerate().filter(|(_, plan)| plan.rule.key == *key).unzip();
-        let needs: Vec<Need> = (0..is_seen.len()).map(|class| need(&plans, class)).collect();
-        let groups = Groups::new(&run.view, &run.classes, key, &needs);
-        let batches =
-            batches(&groups).into_par_iter().map(|keys| judge(&run, &plans, &precedes, &groups, keys));
+        let judge = |keys| judge(&run, &plans, order.as_ref(), &precedes, &groups, keys);
+        let batches = batches(&groups).into_par_iter().map(judge);
         for batch in batches.collect::<Vec<_>>() {
             for (judge, &number) in batch.into_iter().zip(&numbers) {
                 coverage.meet(number, |goal| !judge.unmet.contains(&goal));
@@ -99,13 +93,27 @@ pub fn check(rules: &Rules, trace: &Trace, options: &Options) -> Report {
     Report { rules: reports, coverage, is_complete }
 }
 
-fn need(plans: &[&Plan], class: usize) -> Need {
-    let needs = plans.iter().map(|plan| match plan.roles[class].is_seen {
+/// `None` if no rule compares events of different processes.
+fn order<'a>(run: &Run<'a>, plans: &[Plan]) -> Option<Order<'a>> {
+    let is_local = |Plan { rule, .. }: &Plan| {
+        matches!(rule.claim, Claim::Never(_)) || rule.key.contains(&Condition::Variable(Field::Process))
+    };
+    let is_seen: Vec<bool> =
+        (0..run.classes.bits.len()).map(|class| plans.iter().any(|plan| plan.roles[class].is_seen)).collect();
+    (!plans.iter().all(is_local))
+        .then(|| Order::among(run.view.trace, |event| is_seen[run.classes.of(event)]))
+}
+
+/// By class, for the rules of this key.
+fn needs(run: &Run, plans: &[Plan], key: &[Condition<Field>]) -> Vec<Need> {
+    let need = |plan: &Plan, class: usize| match plan.roles[class].is_seen {
         true => Need::Events,
         false if plan.judges_every_key => Need::Keys,
         false => Need::Nothing,
-    });
-    needs.max().unwrap_or(Need::Nothing)
+    };
+    let plans = plans.iter().filter(|plan| plan.rule.key == key);
+    let greatest = |class| plans.clone().map(|plan| need(plan, class)).fold(Need::Nothing, Ord::max);
+    (0..run.classes.bits.len()).map(greatest).collect()
 }
 
 fn batches(groups: &Groups) -> Vec<Range<usize>> {
@@ -117,30 +125,29 @@ fn batches(groups: &Groups) -> Vec<Range<usize>> {
 fn judge<'a>(
     run: &'a Run,
     plans: &[&'a Plan<'a>],
+    order: Option<&Order>,
     precedes: Precedes<'a>,
     groups: &'a Groups,
     keys: Range<usize>,
 ) -> Vec<Judge<'a>> {
     let mut judges: Vec<Judge> = plans.iter().map(|plan| Judge::new(plan, precedes)).collect();
-    let by_shape: Vec<bool> = plans.iter().map(|plan| plan.reads_only_shape()).collect();
-    let uses_shapes = keys.len() > 1 && by_shape.contains(&true) && !run.options.search_only;
-    let mut shapes = Shapes::default();
+    let has_shapes = |plan: &&Plan| keys.len() > 1 && plan.reads_only_shape() && !run.options.search_only;
+    let mut shapes: Vec<Option<Shapes>> =
+        plans.iter().map(|plan| has_shapes(plan).then(Shapes::default)).collect();
+    let (mut small, uses_shapes) = (Small::default(), shapes.iter().any(Option::is_some));
     for key in keys {
-        let members = groups.members.get(key);
-        let judge_all = || {
-            let shaped = judges.iter_mut().zip(&by_shape);
-            shaped
-                .map(|(judge, &by_shape)| if by_shape { judge.judge(members) } else { Outcome::Unseen })
-                .collect()
-        };
-        let shape = if uses_shapes { shapes.find(run, precedes, members, judge_all) } else { None };
-        for (index, judge) in judges.iter_mut().enumerate() {
-            let sample = groups.samples.get(key).copied();
-            if let Some(shape) = shape.filter(|_| by_shape[index]) {
-                tally(run, judge, &shape.outcomes[index], sample, |finding| shape.transfer(finding, members));
+        let (members, sample) = (groups.members.get(key), groups.samples.get(key).copied());
+        let small = if uses_shapes { small.fill(run, order, members) } else { None };
+        for (judge, shapes) in judges.iter_mut().zip(&mut shapes) {
+            if let (Some(small), Some(shapes)) = (small, shapes)
+                && let Some(shape) = shapes.find(judge, small)
+            {
+                tally(run, judge, &shape.outcome, sample, |finding, judge| {
+                    shape.transfer(finding, judge, small)
+                });
             } else {
                 let outcome = judge.judge(members);
-                tally(run, judge, &outcome, sample, Finding::clone);
+                tally(run, judge, &outcome, sample, |finding, _| finding.clone());
             }
         }
     }
@@ -153,7 +160,7 @@ fn tally(
     judge: &mut Judge,
     outcome: &Outcome,
     sample: Option<EventId>,
-    copy: impl FnOnce(&Finding) -> Finding,
+    copy: impl FnOnce(&Finding, &Judge) -> Finding,
 ) {
     let report = &mut judge.report;
     report.keys += u64::from(!matches!(outcome, Outcome::Unseen));
@@ -163,6 +170,7 @@ fn tally(
     if *count <= run.options.findings as u64 {
         let key =
             judge.plan.rule.key.iter().filter_map(|part| Some(run.view.value(sample?, part).into_owned()));
-        report.findings.push(Finding { key: key.collect(), ..copy(finding) });
+        let finding = Finding { key: key.collect(), ..copy(finding, judge) };
+        judge.report.findings.push(finding);
     }
 }

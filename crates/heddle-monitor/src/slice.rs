@@ -1,5 +1,7 @@
 //! The order of a run, among some of its events.
 
+use std::cell::OnceCell;
+
 use heddle_trace::{EventId, Trace};
 use rustc_hash::FxHashMap;
 
@@ -15,6 +17,7 @@ pub type Precedes<'a> = &'a (dyn Fn(EventId, EventId) -> bool + Sync);
 /// Some events as a partial order of nodes. A node is one event, or both ends of a rendezvous. The
 /// orders that a slice allows are exactly what the run's orders leave when the other events are dropped.
 pub struct Slice<'a> {
+    trace: &'a Trace,
     precedes: Precedes<'a>,
     events: Vec<EventId>,
     /// Where each node starts in `events`, and then where the last one ends.
@@ -22,21 +25,23 @@ pub struct Slice<'a> {
     /// Totally ordered sets that hold each node once. They are few unless much is concurrent.
     chains: Vec<Vec<Node>>,
     chain_of: Vec<u32>,
+    sorted_events: OnceCell<Vec<EventId>>,
 }
 
 impl<'a> Slice<'a> {
     /// `events` must come as in `trace.order()`.
-    pub fn new(trace: &Trace, precedes: Precedes<'a>, events: Vec<EventId>) -> Self {
+    pub fn new(trace: &'a Trace, precedes: Precedes<'a>, events: Vec<EventId>) -> Self {
         let starts_node =
             |&index: &usize| index == 0 || trace.simultaneous(events[index]) != Some(events[index - 1]);
         let starts =
             (0..events.len()).filter(starts_node).chain([events.len()]).map(|index| index as u32).collect();
-        let mut slice = Self { precedes, events, starts, chains: Vec::new(), chain_of: Vec::new() };
+        let (chains, chain_of, sorted_events) = Default::default();
+        let mut slice = Self { trace, precedes, events, starts, chains, chain_of, sorted_events };
         if slice.nodes().skip(1).all(|node| slice.precedes(node - 1, node)) {
             slice.chains.push(slice.nodes().collect());
             slice.chain_of = vec![0; slice.nodes().len()];
         } else {
-            slice.split_into_chains(trace);
+            slice.split_into_chains();
         }
         slice
     }
@@ -72,6 +77,33 @@ impl<'a> Slice<'a> {
         self.chain_of[node as usize] as usize
     }
 
+    /// An event of the trace that is at or before `node`, and at or after every other node that precedes
+    /// it: a barrier, say. What is true of the node's past then carries over to all that passed the gate.
+    pub(crate) fn gate(&self, node: Node, most_steps: usize) -> EventId {
+        let own = self.sorted_events.get_or_init(|| {
+            let mut sorted = self.events.clone();
+            sorted.sort_unstable();
+            sorted
+        });
+        let mut gate = self.first(node);
+        for _ in 0..most_steps {
+            gate = match (self.trace.previous(gate), self.trace.causes(gate)) {
+                _ if self.trace.simultaneous(gate).is_some() => break,
+                (Some(previous), []) => previous,
+                (None, [cause]) => cause.event,
+                _ => break,
+            };
+            if own.binary_search(&gate).is_ok() {
+                break;
+            }
+        }
+        gate
+    }
+
+    pub(crate) fn has_passed(&self, node: Node, gate: EventId) -> bool {
+        (self.precedes)(gate, self.first(node))
+    }
+
     /// The nodes at or before any of `tops`, in an order that the slice allows.
     pub(crate) fn past(&self, tops: &[Node]) -> Vec<Node> {
         let reached = |chain: &Vec<Node>| {
@@ -90,8 +122,8 @@ impl<'a> Slice<'a> {
 
     /// A chain for each process, which a later process continues if it can, so that many short-lived
     /// processes need few chains.
-    fn split_into_chains(&mut self, trace: &Trace) {
-        let processes: Vec<_> = self.nodes().map(|node| trace.row(self.first(node)).process).collect();
+    fn split_into_chains(&mut self) {
+        let processes: Vec<_> = self.nodes().map(|node| self.trace.row(self.first(node)).process).collect();
         let mut owners: FxHashMap<_, (Node, Option<usize>)> = FxHashMap::default();
         for (node, process) in self.nodes().zip(&processes) {
             owners.insert(process, (node, None));

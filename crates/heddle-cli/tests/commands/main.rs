@@ -3,6 +3,7 @@
 mod bad_input;
 mod calls;
 mod check;
+mod constraints;
 mod convert;
 mod debugging;
 mod following;

@@ -4,7 +4,7 @@
 use std::sync::Mutex;
 
 use fixedbitset::FixedBitSet;
-use heddle_trace::{EventId, Symbol};
+use heddle_trace::EventId;
 use indexmap::IndexSet;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -65,14 +65,15 @@ impl Classes {
                     number
                 })
             };
-            let mut by_names: FxHashMap<[Option<Symbol>; NAMES.len()], Decided> = FxHashMap::default();
+            let mut by_names: FxHashMap<(u128, u128), Decided> = FxHashMap::default();
             let mut bits = Vec::new();
             for (index, number) in numbers.iter_mut().enumerate() {
                 let event = EventId::new(task * EVENTS_IN_A_TASK + index);
-                let mut symbols = [None; NAMES.len()];
-                for (symbol, field) in symbols.iter_mut().zip(&names) {
-                    *symbol = view.symbol(event, field).flatten();
-                }
+                // Four names to a word, which hashes much faster than a list.
+                let symbols = names.iter().fold((0, 0), |(high, low): (u128, u128), field| {
+                    let symbol = view.symbol(event, field).flatten().map_or(0, |symbol| symbol.index() + 1);
+                    (high << 32 | low >> 96, low << 32 | symbol as u128)
+                });
                 let decided = by_names.entry(symbols).or_insert_with(|| Decided::new(view, patterns, event));
                 bits.clear();
                 let holds = |&&open: &&usize| patterns[open].holds(|field| view.field(event, field));

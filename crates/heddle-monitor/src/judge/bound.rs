@@ -14,6 +14,9 @@ use crate::slice::{Node, Slice};
 /// How many chains with free losses a gain asks before it looks for a path.
 const CHAINS_ASKED: usize = 16;
 
+/// Among how many chains, those with the latest losses, it looks first.
+const NEARBY_CHAINS: usize = 32;
+
 /// Finds the start of an order whose nodes weigh more than `bound`.
 pub fn exceed(slice: &Slice, weights: &[i128], bound: i128, budget: &mut Budget) -> Sought {
     let mut sum = 0;
@@ -30,6 +33,7 @@ pub fn exceed(slice: &Slice, weights: &[i128], bound: i128, budget: &mut Budget)
         losses: vec![Vec::new(); chains],
         free: vec![VecDeque::new(); chains],
         active: Vec::new(),
+        nearby: VecDeque::new(),
         spent_below: vec![0; chains],
         last_payment: vec![NO_PAYMENT; weights.len()],
         payments: Vec::new(),
@@ -55,6 +59,13 @@ struct Handover {
     towards: Node,
 }
 
+/// How far a search got that found no free loss.
+struct Reach {
+    gains: Vec<Node>,
+    /// For each of its chains, how many losses.
+    claimed: Vec<usize>,
+}
+
 struct Flow<'a> {
     slice: &'a Slice<'a>,
     /// By chain: all losses so far, and those that have something left.
@@ -62,6 +73,8 @@ struct Flow<'a> {
     free: Vec<VecDeque<(Node, i128)>>,
     /// The chains that have a free loss.
     active: Vec<usize>,
+    /// Those that had a loss last, the latest first.
+    nearby: VecDeque<usize>,
     /// By chain: the losses that a failed search reached. No path will ever lead through them.
     spent_below: Vec<usize>,
     last_payment: Vec<u32>,
@@ -76,6 +89,11 @@ impl Flow<'_> {
             if weight < 0 {
                 let chain = self.slice.chain_of(node);
                 self.active.extend(self.free[chain].is_empty().then_some(chain));
+                if self.nearby.front() != Some(&chain) {
+                    self.nearby.retain(|&other| other != chain);
+                    self.nearby.truncate(NEARBY_CHAINS - 1);
+                    self.nearby.push_front(chain);
+                }
                 self.losses[chain].push(node);
                 self.free[chain].push_back((node, -weight));
             }
@@ -132,8 +150,7 @@ impl Flow<'_> {
         self.payments.push(Payment { gain, amount, previous });
     }
 
-    /// Pays `start` by passing losses along from gain to gain. Gives how much it paid; if that is
-    /// nothing, the gains that it reached join `stuck`.
+    /// Gives how much of what `start` owes it paid. If that is nothing, the gains in its way join `stuck`.
     fn augment(
         &mut self,
         start: Node,
@@ -141,18 +158,39 @@ impl Flow<'_> {
         stuck: &mut Vec<Node>,
         budget: &mut Budget,
     ) -> Option<i128> {
+        let nearby = Vec::from_iter(self.nearby.iter().copied());
+        if let Ok(paid) = self.reroute(start, owed, &nearby, budget)? {
+            return Some(paid);
+        }
+        let all = Vec::from_iter(0..self.losses.len());
+        Some(self.reroute(start, owed, &all, budget)?.unwrap_or_else(|Reach { gains, claimed }| {
+            self.spent_below = claimed;
+            stuck.extend(gains);
+            0
+        }))
+    }
+
+    /// Pays `start` by passing the losses of these chains along from gain to gain.
+    fn reroute(
+        &mut self,
+        start: Node,
+        owed: i128,
+        chains: &[usize],
+        budget: &mut Budget,
+    ) -> Option<Result<i128, Reach>> {
         let mut reached: FxHashMap<Node, Option<Handover>> = FxHashMap::from_iter([(start, None)]);
         let mut fresh = vec![start];
         // Stretches of a chain's losses that precede a reached gain. The latest loss is opened first.
         let mut waiting = BinaryHeap::new();
-        let mut claimed = self.spent_below.clone();
+        let mut claimed: Vec<usize> = chains.iter().map(|&chain| self.spent_below[chain]).collect();
         loop {
             while let Some(gain) = fresh.pop() {
                 budget.spend(1 + claimed.len() / 16)?;
-                if let Some(place) = self.free_loss(gain, usize::MAX) {
-                    return Some(self.shift(&reached, place, gain, owed));
+                if let Some(place) = self.free_loss(gain, chains.len()) {
+                    return Some(Ok(self.shift(&reached, place, gain, owed)));
                 }
-                for (chain, (losses, low)) in self.losses.iter().zip(&mut claimed).enumerate() {
+                for (&chain, low) in chains.iter().zip(&mut claimed) {
+                    let losses = &self.losses[chain];
                     if losses.get(*low).is_some_and(|&loss| self.slice.precedes(loss, gain)) {
                         let high =
                             *low + losses[*low..].partition_point(|&loss| self.slice.precedes(loss, gain));
@@ -174,9 +212,7 @@ impl Flow<'_> {
                 payment = previous;
             }
         }
-        self.spent_below = claimed;
-        stuck.extend(reached.keys());
-        Some(0)
+        Some(Err(Reach { gains: reached.into_keys().collect(), claimed }))
     }
 
     /// Moves as much as it can along the path from a free loss, through `end`, back to the start.

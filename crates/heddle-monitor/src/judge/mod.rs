@@ -78,9 +78,10 @@ impl<'a> Plan<'a> {
         Self { run, rule, roles: roles.collect(), judges_every_key }
     }
 
-    /// Whether its answer follows from the classes of the events and their order alone.
+    /// Whether it reads the order of the events, and of each event only its class.
     pub fn reads_only_shape(&self) -> bool {
         let reads_fields = match &self.rule.claim {
+            Claim::Never(_) => return false,
             Claim::Succession(succession) => reads_own_fields(&succession.valid),
             Claim::Temporal(temporal) => temporal.reads_own_fields(),
             _ => false,

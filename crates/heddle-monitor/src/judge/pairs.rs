@@ -3,12 +3,17 @@
 
 use crate::slice::{Node, Slice};
 
+/// How far to look for a gate, for each test that it would save.
+const STEPS_TO_A_GATE: usize = 4;
+
 /// A node of each kind, neither of which precedes the other.
 pub fn concurrent(slice: &Slice, kinds: [&dyn Fn(Node) -> bool; 2]) -> Option<[Node; 2]> {
     // For each kind, in order: the nodes so far, but for some that precede a later one of the list.
     let mut latest: [Vec<Node>; 2] = Default::default();
     // For each kind and chain: a node that all earlier ones of the other kind are known to precede.
     let mut cleared = [(); 2].map(|()| vec![0; slice.chains().len()]);
+    // For each kind: such a node again, and its gate.
+    let mut gates = [None; 2];
     for node in slice.nodes() {
         let is = kinds.map(|kind| kind(node));
         for kind in (0..2).filter(|&kind| is[kind]) {
@@ -16,9 +21,15 @@ pub fn concurrent(slice: &Slice, kinds: [&dyn Fn(Node) -> bool; 2]) -> Option<[N
             if let Some(&previous) = latest[kind].last().filter(|&&previous| slice.precedes(previous, node)) {
                 known = known.max(previous);
             }
-            let mut others = latest[1 - kind].iter().rev().take_while(|&&other| other >= known);
-            if let Some(&other) = others.find(|&&other| !slice.precedes(other, node)) {
+            if let Some((earlier, _)) = gates[kind].filter(|&(_, gate)| slice.has_passed(node, gate)) {
+                known = known.max(earlier);
+            }
+            let others = &latest[1 - kind][latest[1 - kind].partition_point(|&other| other < known)..];
+            if let Some(&other) = others.iter().rfind(|&&other| !slice.precedes(other, node)) {
                 return Some(if kind == 0 { [node, other] } else { [other, node] });
+            }
+            if others.len() > 1 {
+                gates[kind] = Some((node, slice.gate(node, STEPS_TO_A_GATE * others.len())));
             }
         }
         for list in (0..2).filter(|&kind| is[kind]) {
@@ -70,7 +81,7 @@ fn with_nothing_between(
     // latter, which in turn stand between them and anything that comes after the next first node.
     let (mut firsts, mut last_second) = (Vec::new(), None);
     let mut run_of_chain = vec![None; slice.chains().len()];
-    let mut between = 0;
+    let (mut between, mut gate) = (0, None);
     for node in slice.nodes() {
         if is_second(node) {
             if last_second.is_none() {
@@ -78,18 +89,23 @@ fn with_nothing_between(
             }
             let run = firsts.last().copied();
             let follows_a_second = std::mem::replace(&mut run_of_chain[slice.chain_of(node)], run) == run
-                || last_second.is_some_and(|second| slice.precedes(second, node));
+                || last_second.is_some_and(|second| slice.precedes(second, node))
+                || gate.is_some_and(|gate| slice.has_passed(node, gate));
             for &first in firsts.iter().rev().take_while(|_| !follows_a_second) {
                 match find_between(slice, first, node, between) {
                     Some(found) => between = found,
                     None => return Some([first, node]),
                 }
             }
+            if !follows_a_second && firsts.len() > 1 {
+                gate = Some(slice.gate(node, STEPS_TO_A_GATE * firsts.len()));
+            }
             last_second = Some(node);
         }
         if is_first(node) {
             if last_second.take().is_some() {
                 firsts.clear();
+                gate = None;
             }
             firsts.push(node);
         }
@@ -104,14 +120,17 @@ fn find_between(slice: &Slice, first: Node, second: Node, guess: Node) -> Option
     if is_between(&guess) {
         return Some(guess);
     }
-    if (second - first) as usize <= slice.chains().len() {
-        return (first + 1..second).find(is_between);
-    }
     let earliest_after = |chain: &Vec<Node>| {
         chain.get(chain.partition_point(|&node| node == first || !slice.precedes(first, node))).copied()
     };
     let own = [first, second].map(|node| &slice.chains()[slice.chain_of(node)]);
-    own.into_iter().chain(slice.chains()).filter_map(earliest_after).find(is_between)
+    own.into_iter().filter_map(earliest_after).find(is_between).or_else(|| {
+        if (second - first) as usize <= slice.chains().len() {
+            (first + 1..second).find(is_between)
+        } else {
+            slice.chains().iter().filter_map(earliest_after).find(is_between)
+        }
+    })
 }
 
 /// A wanted node that can come first.

@@ -184,3 +184,31 @@ fn a_search_that_runs_out_is_no_pass() {
     assert_eq!(standing("invariant 0 <= count(x) - count(y) <= 40"), (Verdict::Pass, None));
     assert_eq!(standing("invariant count(x) - count(y) < 40"), (Verdict::Fail, Some(Standing::CouldHappen)));
 }
+
+#[test]
+fn a_barrier_orders_thousands_of_processes() {
+    let run = |joined: usize| {
+        let each = |count: usize, line: &str| {
+            Vec::from_iter((0..count).map(|index| line.replace('N', &index.to_string())))
+        };
+        let phases = [
+            each(3_000, "wN mark x"),
+            each(3_000, "wN mark y"),
+            each(3_000, "wN exit -"),
+            each(joined, r#"main join - "peer":"wN""#),
+            each(3_000, r#"main spawn - "peer":"vN""#),
+            each(3_000, "vN mark z"),
+        ];
+        trace(&lines(&Vec::from_iter(phases.iter().flatten().map(String::as_str))), true)
+    };
+    let (whole, leaky) = (run(3_000), run(2_999));
+    for rule in
+        ["~[z; -> x]", "~[x; -> z] among y", "never y concurrent with z", "invariant count(z) <= count(y)"]
+    {
+        assert_eq!(
+            [&whole, &leaky].map(|trace| report(rule, trace).verdict()),
+            [Verdict::Pass, Verdict::Fail],
+            "{rule}"
+        );
+    }
+}
