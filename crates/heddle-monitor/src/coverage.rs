@@ -115,7 +115,11 @@ fn subjects<'a>(rules: &'a Rules, rule: &Rule) -> Vec<(String, Subject<'a>, bool
     let forbidden =
         if let Claim::Never(pattern) = rule.claim { Some(&rules.patterns[pattern]) } else { None };
     let patterns = rule.mentions.iter().map(|(pattern, place)| {
-        (place.written(), Subject::Pattern(*pattern), forbidden.is_none() && !rules.rare.contains(pattern))
+        (
+            place.written(),
+            Subject::Pattern(*pattern),
+            forbidden.is_none() && !is_rare(rules, &rules.patterns[*pattern]),
+        )
     });
     // What a `never` rule forbids should not occur, so only its words can show a slip.
     let words_of_rare =
@@ -123,6 +127,12 @@ fn subjects<'a>(rules: &'a Rules, rule: &Rule) -> Vec<(String, Subject<'a>, bool
     let mut known: indexmap::IndexSet<String> = words_of_rare.map(|(text, _)| text).collect();
     let words = forbidden.into_iter().flat_map(words).filter(|(text, _)| known.insert(text.clone()));
     patterns.chain(words.map(|(text, subject)| (text, subject, true))).collect()
+}
+
+/// If `abort` is rare, so is `send(abort)`.
+fn is_rare(rules: &Rules, pattern: &Pattern) -> bool {
+    rules.rare.iter().any(|rare| rules.patterns[*rare] == *pattern)
+        || matches!(pattern, Condition::All(parts) if parts.iter().any(|part| is_rare(rules, part)))
 }
 
 fn words(pattern: &Pattern) -> impl Iterator<Item = (String, Subject<'_>)> {

@@ -69,6 +69,11 @@ impl Classes {
             let mut bits = Vec::new();
             for (index, number) in numbers.iter_mut().enumerate() {
                 let event = EventId::new(task * EVENTS_IN_A_TASK + index);
+                let row = view.trace.row(event);
+                // A growing trace holds such an event back, and nothing asks for its class.
+                if row.position as usize >= view.trace.events_of(row.process).len() {
+                    continue;
+                }
                 // Four names to a word, which hashes much faster than a list.
                 let symbols = names.iter().fold((0, 0), |(high, low): (u128, u128), field| {
                     let symbol = view.symbol(event, field).flatten().map_or(0, |symbol| symbol.index() + 1);

@@ -92,6 +92,7 @@ fn a_slip_of_the_pen_is_no_pass() {
         ("every stop preceded by go per xt", Verdict::Inconclusive),
         ("~[other; -> go] per tx", Verdict::Inconclusive),
         ("invariant sum(go, amount) < 5", Verdict::Inconclusive),
+        ("rare abort ~[stop; -> mark(abort)]", Verdict::Pass),
         ("never crash", Verdict::Pass),
         ("never go(data.tx > 1)", Verdict::Pass),
         ("never go(data.xt > 0)", Verdict::Inconclusive),
@@ -211,4 +212,13 @@ fn a_barrier_orders_thousands_of_processes() {
             "{rule}"
         );
     }
+}
+
+#[test]
+fn events_that_wait_for_their_causes_are_not_judged() {
+    let short = ["p mark x", r#"q receive x "id":"late""#, "q wait -", "q mark y", "q mark y"];
+    let mut events = heddle_trace::Events::new(heddle_trace::Detail::All);
+    events.read("test", lines(&short).as_bytes()).unwrap();
+    let report = report("never y a[x; -> y] per process", &heddle_trace::Trace::growing(events).unwrap());
+    assert!(report.rules.iter().all(|rule| rule.findings.is_empty() && rule.keys == 1));
 }
