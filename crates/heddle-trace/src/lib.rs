@@ -36,6 +36,7 @@ mod link;
 mod names;
 mod offer;
 mod order;
+mod payload;
 pub mod races;
 mod read;
 mod record;

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::index::Lists;
+use crate::payload::holds;
 use crate::{EventId, Events, Kind, Symbol};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -45,21 +46,6 @@ impl Offer {
         self.peer.is_none_or(|peer| peer == events.process_symbol(row.process))
             && self.message_type.is_none_or(|wanted| Some(wanted) == row.message_type)
             && self.data.as_ref().is_none_or(|wanted| holds(&data(), wanted))
-    }
-}
-
-/// Whether `data` has everything that `wanted` has.
-pub(crate) fn holds(data: &Value, wanted: &Value) -> bool {
-    match (data, wanted) {
-        (_, Value::Null) => true,
-        (_, Value::Array(wanted)) => {
-            wanted.iter().enumerate().all(|(index, wanted)| holds(&data[index], wanted))
-        }
-        (_, Value::Object(wanted)) => wanted.iter().all(|(key, wanted)| holds(&data[key], wanted)),
-        (Value::Number(number), Value::Number(wanted)) if number.is_f64() || wanted.is_f64() => {
-            number.as_f64() == wanted.as_f64()
-        }
-        _ => data == wanted,
     }
 }
 

@@ -10,7 +10,7 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 use serde_json::Value;
 
-use crate::offer::holds;
+use crate::payload::{holds, outline, pick};
 use crate::{ChannelName, EventId, Offer, Symbol, Trace};
 
 /// An offer to receive.
@@ -214,38 +214,8 @@ impl Shape {
             (values.peer.filter(|_| self.peer), values.message_type.filter(|_| self.message_type));
         (values.channel, values.to, peer, message_type).hash(&mut hasher);
         if let Some((outline, data)) = self.data.as_ref().zip(values.data) {
-            hasher.write_u64(hash_within(outline, data));
+            pick(data, outline).hash(&mut hasher);
         }
         hasher.finish()
-    }
-}
-
-fn outline(wanted: &Value) -> Value {
-    match wanted {
-        Value::Null => Value::Null,
-        Value::Array(items) => items.iter().map(outline).collect(),
-        Value::Object(fields) => fields.iter().map(|(key, field)| (key.clone(), outline(field))).collect(),
-        _ => Value::Bool(true),
-    }
-}
-
-/// Of the values that the outline marks. The order of an object's fields does not count, and 1.0 is 1.
-fn hash_within(outline: &Value, data: &Value) -> u64 {
-    fn hash(value: impl Hash) -> u64 {
-        let mut hasher = FxHasher::default();
-        value.hash(&mut hasher);
-        hasher.finish()
-    }
-    let sum = |parts: &mut dyn Iterator<Item = u64>| parts.fold(0, u64::wrapping_add);
-    match outline {
-        Value::Null => 0,
-        Value::Array(items) => sum(&mut items
-            .iter()
-            .enumerate()
-            .map(|(index, item)| hash((index, hash_within(item, &data[index]))))),
-        Value::Object(fields) => {
-            sum(&mut fields.iter().map(|(key, field)| hash((key, hash_within(field, &data[key])))))
-        }
-        _ => data.as_f64().map_or_else(|| hash(data), |number| hash((number + 0.0).to_bits())),
     }
 }

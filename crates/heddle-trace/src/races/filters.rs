@@ -4,7 +4,7 @@
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
-use crate::offer::holds;
+use crate::payload::{holds, outline, pick};
 use crate::{EventId, Offer, Symbol, Trace};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -27,7 +27,7 @@ pub struct Filters {
 
 impl Filter {
     pub fn of(offer: &Offer) -> Self {
-        let data = offer.data.as_ref().map_or(Value::Null, |data| pick(data, data, &whole));
+        let data = offer.data.as_ref().map_or(Value::Null, |data| pick(data, data));
         Self { peer: offer.peer, message_type: offer.message_type, data }
     }
 
@@ -39,10 +39,7 @@ impl Filter {
         let fits = match offer {
             Some(offer) => {
                 self.message_type.zip(offer.message_type).is_none_or(|(wanted, sent)| wanted == sent)
-                    && offer
-                        .data
-                        .as_ref()
-                        .is_none_or(|data| holds(data, &pick(&self.data, data, &Value::clone)))
+                    && offer.data.as_ref().is_none_or(|data| holds(data, &pick(&self.data, data)))
                     && offer.peer.is_none_or(|peer| peer == trace.process_symbol(receiver))
             }
             None => {
@@ -68,7 +65,7 @@ impl Filters {
         if let Some(class) = self.classes.get(filter) {
             return *class;
         }
-        let paths = pick(&filter.data, &filter.data, &|_| true.into());
+        let paths = outline(&filter.data);
         let shape = (filter.peer.is_some(), filter.message_type.is_some(), paths);
         if *filter == Filter::default() {
             self.open = Some(fresh);
@@ -94,7 +91,7 @@ impl Filters {
         for (has_peer, has_type, paths) in &self.shapes {
             let (peer, message_type) = (has_peer.then_some(sender), sent.filter(|_| *has_type));
             // A message that lacks a field looks like a filter of another shape, and is found by that.
-            let class = self.classes.get(&Filter { peer, message_type, data: pick(&data, paths, &whole) });
+            let class = self.classes.get(&Filter { peer, message_type, data: pick(&data, paths) });
             classes.extend(
                 class.filter(|class| Some(**class) != self.open && !classes[start..].contains(class)),
             );
@@ -110,26 +107,4 @@ fn message_type(trace: &Trace, send: EventId, receive: Option<EventId>) -> Optio
 fn data(trace: &Trace, send: EventId, receive: Option<EventId>) -> Value {
     let text = trace.data(send).or_else(|| trace.data(receive?));
     text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
-}
-
-/// The parts of `data` at which `paths` has a value, each passed through `leaf`.
-fn pick(data: &Value, paths: &Value, leaf: &dyn Fn(&Value) -> Value) -> Value {
-    match paths {
-        Value::Null => Value::Null,
-        Value::Array(paths) => {
-            paths.iter().enumerate().map(|(index, path)| pick(&data[index], path, leaf)).collect()
-        }
-        Value::Object(paths) => {
-            paths.iter().map(|(key, path)| (key.clone(), pick(&data[key], path, leaf))).collect()
-        }
-        _ => leaf(data),
-    }
-}
-
-/// `4.0` is `4`.
-fn whole(value: &Value) -> Value {
-    match value.as_f64() {
-        Some(number) if value.is_f64() && number as i64 as f64 == number => (number as i64).into(),
-        _ => value.clone(),
-    }
 }

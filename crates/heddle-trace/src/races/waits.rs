@@ -118,7 +118,7 @@ pub fn taken_send(trace: &Trace, event: EventId) -> Option<usize> {
         (offer.kind, offer.channel) == (row.kind(), row.channel)
             && offer.peer.zip(row.peer).is_none_or(|(offered, sent)| offered == sent)
             && offer.message_type.is_none_or(|offered| Some(offered) == row.message_type)
-            && offer.data.as_ref().is_none_or(|offered| crate::offer::holds(&data(), offered))
+            && offer.data.as_ref().is_none_or(|offered| crate::payload::holds(&data(), offered))
     };
     trace.offers(event).iter().position(fits).filter(|_| row.kind() == Kind::Send)
 }
