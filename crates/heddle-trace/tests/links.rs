@@ -133,6 +133,11 @@ fn a_call_orders_its_steps_and_races_where_it_arrives() {
 }
 
 #[test]
+fn a_repeated_step_is_no_second_message() {
+    assert_eq!(trace("a call 1\ngroup dispatch 1\ngroup dispatch 1").messages().len(), 1);
+}
+
+#[test]
 fn a_repeated_id_is_told_apart_by_peer_and_order() {
     let lines = r#"a send m "peer":"x"
         a send m "peer":"y"

@@ -143,3 +143,14 @@ fn control_characters_never_reach_the_terminal() {
         }
     }
 }
+
+#[test]
+fn the_copy_of_a_torn_trace_names_no_lost_event() {
+    let folder = with(
+        r#"{"process":"a","kind":"step"}
+{"process":"b","kind":"step","after":["a:1","a:2"]}
+{"process":"a","ki"#,
+    );
+    let copy = folder.run("trace convert t.jsonl --to heddle").exits(0).output;
+    folder.answering("trace order - a:1 b:1 --expect before", &copy).exits(0);
+}

@@ -3,19 +3,37 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::record::RawFields;
-use crate::{Trace, VERSION};
+use crate::{EventId, Trace, VERSION};
 
 pub fn write(trace: &Trace, output: &mut impl Write) -> io::Result<()> {
     output.write_all(&first_line(trace)?)?;
     super::write_json(trace, output, |event, text| {
-        serde_json::to_writer(&mut *text, &trace.record(event))?;
+        let surviving = surviving_after(trace, event);
+        let mut record = trace.record(event);
+        if let Some(surviving) = &surviving {
+            record
+                .more
+                .iter_mut()
+                .filter(|(key, _)| key == "after")
+                .for_each(|(_, value)| *value = surviving);
+        }
+        serde_json::to_writer(&mut *text, &record)?;
         text.write_all(b"\n")
     })
+}
+
+/// `after` without the events that were torn off, which the copy could not account for.
+fn surviving_after(trace: &Trace, event: EventId) -> Option<Box<RawValue>> {
+    let mut after: Vec<String> = if trace.torn.is_empty() { None } else { trace.field(event, "after") }?;
+    let causes: FxHashSet<String> =
+        trace.causes(event).iter().map(|cause| trace.address(cause.event)).collect();
+    after.retain(|address| causes.contains(address));
+    serde_json::value::to_raw_value(&after).ok()
 }
 
 fn first_line(trace: &Trace) -> io::Result<Vec<u8>> {

@@ -1,5 +1,7 @@
 //! Each step of a call follows the nearest earlier step that the trace has.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::Linker;
 use super::sources::Sources;
 use crate::index::Lists;
@@ -29,7 +31,7 @@ impl Linker<'_> {
         let kind = events.row(stage[0]).kind();
         let mut sources: Vec<Option<Sources>> = Vec::new();
         // Relays form a path, on which each names the next.
-        let relays: rustc_hash::FxHashMap<_, _> = stage
+        let relays: FxHashMap<_, _> = stage
             .iter()
             .rev()
             .filter(|_| kind == Kind::Relay)
@@ -44,7 +46,8 @@ impl Linker<'_> {
             .copied()
             .flatten();
         let accepts = accepts.map(|step| events.row(*step)).filter(|row| row.kind() == Kind::Accept);
-        let acceptors: rustc_hash::FxHashSet<_> = accepts.map(|row| row.process).collect();
+        let acceptors: FxHashSet<_> = accepts.map(|row| row.process).collect();
+        let mut linked = FxHashSet::default();
         for &step in stage.iter().filter(|step| !acceptors.contains(&events.row(**step).process)) {
             let process = events.row(step).process;
             let name = events.process_symbol(process);
@@ -71,7 +74,9 @@ impl Linker<'_> {
             if kind == Kind::Result && !matches!(events.row(source).kind(), Kind::Return | Kind::Reject) {
                 self.early.push(step);
             }
-            if events.row(source).process != process {
+            // A process that repeats a step has had the message only once.
+            if events.row(source).process != process && (stage.len() == 1 || linked.insert((source, process)))
+            {
                 self.add_edge(source, step, Reason::Call);
                 let channel =
                     if kind <= Kind::Accept { ChannelName::Calls(name) } else { ChannelName::Unknown };

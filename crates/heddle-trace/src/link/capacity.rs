@@ -1,5 +1,7 @@
 //! On a channel that holds C messages, receive number k is before send number k + C.
 
+use rustc_hash::FxHashMap;
+
 use super::Linker;
 use crate::index::Lists;
 use crate::{EventId, Kind, Message, Reason};
@@ -30,7 +32,7 @@ impl Linker<'_> {
             return self.link_numbered(receives.iter().copied().map(Some), sends, capacity);
         }
         let mut others: Vec<Option<EventId>> = Vec::new();
-        let other_end: rustc_hash::FxHashMap<EventId, EventId> =
+        let other_end: FxHashMap<EventId, EventId> =
             pairs.iter().flat_map(|&(send, receive)| [(send, receive), (receive, send)]).collect();
         // A receiver that passes over messages does not take them in the order in which they came.
         let is_queue = !pairs.iter().any(|(_, receive)| self.picks(*receive));
