@@ -62,7 +62,7 @@ pub enum Finding {
         first: EventId,
         again: EventId,
     },
-    /// A process took a multicast that did not name it.
+    /// A process took a message that was addressed to others.
     NotAddressed {
         send: EventId,
         receive: EventId,

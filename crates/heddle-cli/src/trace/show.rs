@@ -144,7 +144,11 @@ pub fn finding(trace: &Trace, finding: Finding) -> String {
             )
         }
         Finding::NotAddressed { send, receive } => {
-            format!("received by {}, which it does not name: {}", address(trace, receive), event(trace, send))
+            format!(
+                "received by {}, to which it was not addressed: {}",
+                address(trace, receive),
+                event(trace, send)
+            )
         }
     }
 }

@@ -64,7 +64,7 @@ impl Calls<'_> {
                 accept: server.map(|span| span.begin),
                 reply: server.and_then(|span| span.end),
                 result: client.filter(|_| !is_async).and_then(|span| span.end),
-                steps: &[],
+                ..Call::default()
             });
         }
     }

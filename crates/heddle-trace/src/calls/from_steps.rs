@@ -1,8 +1,12 @@
 //! Calls that are written step by step.
 
+use std::borrow::Cow;
+use std::cell::LazyCell;
+
 use rustc_hash::FxHashSet;
 
-use super::{Call, Calls, Fault, Future, Outcome};
+use super::separate::{Separated, separate};
+use super::{Call, Calls, Fault, Future, Outcome, Problem};
 use crate::{EventId, Kind, Symbol, Trace};
 
 /// The steps of one call, in the order of their kinds.
@@ -27,39 +31,87 @@ struct Gap {
     beside: EventId,
 }
 
+/// The calls, and for each ambiguous id the steps that are in none of them.
+pub(super) fn fold(trace: &Trace) -> (Vec<Call<'_>>, Vec<Vec<EventId>>) {
+    let ranks = LazyCell::new(|| {
+        let mut ranks = vec![0; trace.len()];
+        (0..).zip(trace.order()).for_each(|(rank, event)| ranks[event.index()] = rank);
+        ranks
+    });
+    let (mut all, mut ambiguous) = (Vec::new(), Vec::new());
+    for steps in trace.calls() {
+        let is_shared = steps.get(1).is_some_and(|second| trace.row(*second).kind() == Kind::Call);
+        match is_shared.then(|| separate(trace, steps, &ranks)).flatten() {
+            None => all.push(Call::of_steps(trace, steps.into(), false)),
+            Some(Separated { calls, unclear }) => {
+                let is_partial = !unclear.is_empty();
+                all.extend(calls.into_iter().map(|steps| Call::of_steps(trace, steps.into(), is_partial)));
+                ambiguous.extend(is_partial.then_some(unclear));
+            }
+        }
+    }
+    (all, ambiguous)
+}
+
 impl<'a> Calls<'a> {
+    /// Comes before the spans.
     pub(super) fn fold_steps(&mut self, future: &Future<'a>) {
         let trace = future.trace;
+        let ambiguous;
+        (self.all, ambiguous) = fold(trace);
         let mut habits = Habits { writes_returns: false, groups: FxHashSet::default() };
         for steps in trace.calls().map(|all| Steps { trace, all }) {
             habits.writes_returns |= steps.first(Kind::Return).is_some();
-            habits.groups.extend(steps.first(Kind::Dispatch).and_then(|_| steps.target()));
         }
-        for call in super::folded(trace) {
-            let steps = Steps { trace, all: call.steps };
+        for call in &self.all {
+            habits.groups.extend(Steps { trace, all: &call.steps }.first(Kind::Dispatch).and(call.target));
+        }
+        let mut report =
+            |call, fault, events, is_certain| self.problems.push(Problem { fault, call, events, is_certain });
+        for (number, call) in self.all.iter().enumerate() {
+            let (number, steps) = (Some(number), Steps { trace, all: &call.steps });
+            let mut is_astray = false;
             if let Some(repeated) = steps.repeated() {
-                self.report(Fault::Repeated(trace.row(repeated[0]).kind()), repeated, true);
+                report(number, Fault::Repeated(trace.row(repeated[0]).kind()), repeated, true);
             } else if let Some(pair) = steps.out_of_order() {
-                self.report(Fault::OutOfOrder, pair.to_vec(), true);
+                report(number, Fault::OutOfOrder, pair.to_vec(), true);
+            } else if let Some((stray, by)) = steps.stray() {
+                report(number, Fault::WrongProcess { step: trace.row(stray).kind(), by }, vec![stray], true);
+                is_astray = true;
             }
             let rejections = steps.of(Kind::Reject);
             if !rejections.is_empty() {
-                self.report(Fault::Rejected, rejections.to_vec(), true);
+                report(number, Fault::Rejected, rejections.to_vec(), true);
             }
-            if let Some(Gap { step, by, beside }) = steps.gap(&call, &habits) {
+            if !is_astray
+                && !call.is_partial
+                && let Some(Gap { step, by, beside }) = steps.gap(call, &habits)
+            {
                 // A process that has gone on to a later step has skipped this one for good.
                 let is_skipped = by == Some(steps.process(beside)) && trace.row(beside).kind() > step;
-                self.report(Fault::Missing { step, by }, vec![beside], is_skipped || future.is_over_for(by));
+                report(
+                    number,
+                    Fault::Missing { step, by },
+                    vec![beside],
+                    is_skipped || future.is_over_for(by),
+                );
             }
-            self.all.push(call);
+        }
+        for unclear in ambiguous {
+            for rejection in (Steps { trace, all: &unclear }).of(Kind::Reject) {
+                report(None, Fault::Rejected, vec![*rejection], true);
+            }
+            report(None, Fault::AmbiguousId, unclear, false);
         }
     }
 }
 
 impl<'a> Call<'a> {
-    pub(super) fn of_steps(trace: &'a Trace, all: &'a [EventId]) -> Self {
-        let steps = Steps { trace, all };
-        let (call, result) = (steps.first(Kind::Call), steps.first(Kind::Result));
+    fn of_steps(trace: &Trace, all: Cow<'a, [EventId]>, is_partial: bool) -> Self {
+        let steps = Steps { trace, all: &all };
+        let call = steps.first(Kind::Call);
+        let caller = call.or(steps.first(Kind::Result)).map(|step| steps.process(step));
+        let result = steps.by(Kind::Result, caller);
         let chosen = steps.first(Kind::Dispatch).and_then(|dispatch| trace.row(dispatch).peer);
         let accept = steps.by(Kind::Accept, chosen).or(steps.first(Kind::Accept));
         let member = accept.or(steps.first(Kind::Return)).map(|step| steps.process(step));
@@ -67,7 +119,7 @@ impl<'a> Call<'a> {
         let response = steps.by(Kind::Return, member).or(steps.first(Kind::Return));
         let is_async = call.is_some_and(|call| trace.field(call, "async") == Some(true));
         Self {
-            caller: call.or(result).map(|step| steps.process(step)),
+            caller,
             target: steps.target(),
             entry: all.iter().find_map(|step| trace.row(*step).message_type),
             member,
@@ -83,6 +135,7 @@ impl<'a> Call<'a> {
             reply: response.or(rejection),
             result,
             steps: all,
+            is_partial,
         }
     }
 }
@@ -146,6 +199,14 @@ impl<'a> Steps<'a> {
                     && self.trace.row(*later).position < row.position
             };
             Some([firsts().skip(index + 1).find(is_early)?, due])
+        })
+    }
+
+    /// The earliest step that the wrong process took, and who should have. No step may be repeated.
+    fn stray(self) -> Option<(EventId, Symbol)> {
+        [(Kind::Accept, Kind::Return), (Kind::Call, Kind::Result)].into_iter().find_map(|(start, end)| {
+            let (due, end) = (self.process(self.first(start)?), self.first(end)?);
+            (self.process(end) != due).then_some((end, due))
         })
     }
 

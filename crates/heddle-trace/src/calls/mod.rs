@@ -4,7 +4,10 @@
 
 mod from_spans;
 mod from_steps;
+mod separate;
 mod tables;
+
+use std::borrow::Cow;
 
 use crate::spans::Spans;
 use crate::timing::Clocks;
@@ -40,7 +43,9 @@ pub struct Call<'a> {
     pub reply: Option<EventId>,
     pub result: Option<EventId>,
     /// All its steps. Empty for spans.
-    steps: &'a [EventId],
+    steps: Cow<'a, [EventId]>,
+    /// Its id is ambiguous, so it has only its caller's steps.
+    is_partial: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -66,7 +71,7 @@ pub struct Times {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
     pub fault: Fault,
-    /// Its place in [`Calls::all`]. None for a span or a message.
+    /// Its place in [`Calls::all`]. None for a span, a message, or the steps of an ambiguous id.
     pub call: Option<usize>,
     /// Those that show it: the repeated steps, the step before the gap, the rejection or the span.
     pub events: Vec<EventId>,
@@ -84,6 +89,13 @@ pub enum Fault {
     },
     /// One process took two steps the wrong way round.
     OutOfOrder,
+    /// A `return` or `result` is by another process than `by`, which accepted or made the call.
+    WrongProcess {
+        step: Kind,
+        by: Symbol,
+    },
+    /// Several calls have one id, and nothing tells which of them the steps belong to.
+    AmbiguousId,
     /// The `reject` gives the reason.
     Rejected,
     ErrorStatus,
@@ -113,22 +125,17 @@ impl<'a> Calls<'a> {
         calls.problems.sort_by_key(|problem| !problem.is_certain);
         calls
     }
-
-    /// Adds a problem of the call that is about to be added.
-    fn report(&mut self, fault: Fault, events: Vec<EventId>, is_certain: bool) {
-        self.problems.push(Problem { fault, call: Some(self.all.len()), events, is_certain });
-    }
 }
 
 /// The calls that steps make up, without a search for their problems.
 pub(crate) fn folded(trace: &Trace) -> impl Iterator<Item = Call<'_>> {
-    trace.calls().map(|steps| Call::of_steps(trace, steps))
+    from_steps::fold(trace).0.into_iter()
 }
 
 impl Call<'_> {
     /// By their kinds, and then as they were read. Never empty.
     pub fn steps(&self) -> Vec<EventId> {
-        match self.steps {
+        match &*self.steps {
             [] => [self.call, self.accept, self.reply, self.result].into_iter().flatten().collect(),
             steps => steps.to_vec(),
         }

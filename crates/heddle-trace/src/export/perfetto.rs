@@ -58,10 +58,10 @@ fn times(trace: &Trace, clocks: &Clocks) -> Vec<u64> {
 /// A span, a wait, a crash, a call and its execution each last until a later event, where that nests.
 fn ends(trace: &Trace) -> Vec<Option<EventId>> {
     let mut ends = vec![None; trace.len()];
-    for steps in trace.calls() {
-        let first = |kind| steps.iter().copied().find(|step| trace.row(*step).kind() == kind);
-        for pair in [(Kind::Call, Kind::Result), (Kind::Accept, Kind::Return)] {
-            let (Some(start), Some(end)) = (first(pair.0), first(pair.1)) else { continue };
+    for call in crate::calls::folded(trace) {
+        let response = call.reply.filter(|reply| trace.row(*reply).kind() == Kind::Return);
+        for pair in [(call.call, call.result), (call.accept, response)] {
+            let (Some(start), Some(end)) = pair else { continue };
             let (from, to) = (trace.row(start), trace.row(end));
             ends[start.index()] = (from.process == to.process && from.position < to.position).then_some(end);
         }

@@ -35,6 +35,7 @@ impl Linker<'_> {
             };
             let (row, source) = (events.row(event), events.row(cause));
             if row.kind() == Kind::Receive && row.id.is_none() {
+                self.check_address(cause, event);
                 self.add_edge(cause, event, Reason::Message);
                 self.add_message(Some(cause), Some(event), self.channel_of(Some(cause), Some(event), None));
                 continue;
@@ -105,6 +106,7 @@ impl Linker<'_> {
 
     #[inline]
     fn deliver(&mut self, send: EventId, receive: EventId, taken: &mut Taken) {
+        self.check_address(send, receive);
         if self.stated.keeps.contains(&receive) {
             return self.add_edge(send, receive, Reason::Message);
         }
@@ -136,6 +138,23 @@ impl Linker<'_> {
             self.add_edge(send, receive, Reason::Rendezvous);
         } else {
             self.add_edge(send, receive, Reason::Message);
+        }
+    }
+
+    /// A `peer` that names no process may be an alias or a group. On a shared channel, and in a
+    /// model's run, it is no address.
+    #[inline]
+    fn check_address(&mut self, send: EventId, receive: EventId) {
+        let events = self.events;
+        let (row, receiver) = (events.row(send), events.row(receive).process);
+        let Some(peer) = row.peer.filter(|peer| *peer != events.process_symbol(receiver)) else { return };
+        let channel = self.channels.find(self.channel_of(Some(send), Some(receive), None));
+        let is_address = row.kind() == Kind::Send
+            && !self.stated.has_steps
+            && !self.stated.multicasts.contains_key(&send)
+            && channel.is_none_or(|channel| !self.channels.all[channel.index()].is_shared);
+        if is_address && events.process_named(peer).is_some() && events.site_of(receiver) != Some(peer) {
+            self.findings.push(Finding::NotAddressed { send, receive });
         }
     }
 

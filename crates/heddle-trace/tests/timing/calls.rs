@@ -20,6 +20,8 @@ fn problems(trace: &Trace) -> Vec<String> {
         }
         Fault::Message(Finding::NeverSent { .. }) => "never sent".to_owned(),
         Fault::Message(Finding::ReceivedTwice { .. }) => "received twice".to_owned(),
+        Fault::Message(Finding::NotAddressed { .. }) => "not addressed".to_owned(),
+        Fault::WrongProcess { step, by } => format!("{} not by {}", step.name(), trace.name(by)),
         other => format!("{other:?}"),
     };
     calls
@@ -106,9 +108,92 @@ fn written_cases() {
             &["ErrorStatus", "MissingParent?", "missing end?"],
         ),
         (r#"a begin data={"level":"ERROR"}; a end"#, &[]),
+        ("a call id=1 peer=s; s accept id=1; s return id=1; b result id=1", &["result not by a"]),
+        ("a call id=1 peer=s; s accept id=1; z return id=1; a result id=1", &["return not by s"]),
+        ("a send id=1 peer=b; c receive id=1; b step", &["not addressed"]),
+        (r#"a send peer=b; c receive after=["a:1"]; b step"#, &["not addressed"]),
+        ("a send id=1 peer=b; c receive id=1", &[]),
+        ("a send id=1 peer=b; c receive id=1 site=b; b step", &[]),
+        ("a send id=1 peer=b channel=q capacity=1; c receive id=1; b step", &[]),
+        ("b channel channel=q; a send id=1 peer=b channel=q; c receive id=1", &[]),
     ];
     for (events, expected) in cases {
         assert_eq!(problems(&written(events)), *expected, "{events}");
+    }
+}
+
+#[test]
+fn a_peer_is_no_address_in_a_models_run() {
+    let lines = [
+        json!({"heddle": 1, "model": "m.pml"}),
+        json!({"process": "a", "kind": "send", "id": 1, "peer": "b"}),
+        json!({"process": "c", "kind": "receive", "id": 1}),
+        json!({"process": "b", "kind": "step"}),
+    ];
+    assert_eq!(crate::read(&String::from_iter(lines.map(|line| format!("{line}\n")))).findings(), []);
+}
+
+#[test]
+fn calls_that_share_an_id() {
+    let cases: &[(&str, usize, &[&str])] = &[
+        ("a call peer=s; b call peer=t; s accept; t accept; s return; t return; a result; b result", 2, &[]),
+        ("a call peer=s; s accept; s return; a result; a call peer=s; s accept; s return; a result", 2, &[]),
+        ("a call peer=s; s accept; s call peer=t; t accept; t return; s result; s return; a result", 2, &[]),
+        ("a call peer=s; a call peer=s; s accept; s return; a result", 1, &["repeated call"]),
+        ("a call peer=s; b call peer=s; s accept peer=a; s return; a result", 2, &["missing accept?"]),
+        ("a call peer=s; b call peer=s; s accept; s accept; a result; b result", 2, &["AmbiguousId?"]),
+        ("a call peer=s; a call peer=s; b call peer=s; s accept", 2, &["repeated call", "AmbiguousId?"]),
+        ("a call peer=s; b call peer=s; s reject", 2, &["Rejected", "AmbiguousId?"]),
+        (
+            "a call peer=s; b call peer=s; s accept peer=a; s accept peer=b; s return; s return; a result; b result",
+            2,
+            &["AmbiguousId?"],
+        ),
+        (
+            "a call peer=s; b call peer=s; s accept peer=a; s accept peer=a; s return peer=a; a result",
+            2,
+            &["repeated accept", "missing accept?"],
+        ),
+        (
+            "a call peer=g async=true; b call peer=g async=true; g queue peer=a; g dispatch peer=m; g dispatch peer=n;
+             g queue peer=b; g dispatch peer=o; m accept; n accept; o accept",
+            2,
+            &["repeated dispatch"],
+        ),
+    ];
+    for (events, count, expected) in cases {
+        let trace = written(&(events.replace(';', " id=1;") + " id=1"));
+        assert_eq!(problems(&trace), *expected, "{events}");
+        assert_eq!(Calls::new(&trace, &Spans::new(&trace)).all.len(), *count, "{events}");
+    }
+}
+
+#[test]
+fn ids_that_each_caller_counts_give_the_same_calls_as_unique_ones() {
+    let kinds = ["call", "queue", "accept", "return", "result"];
+    for seed in SEEDS {
+        let random = &mut Rng::with_seed(seed);
+        let (mut taken, mut counted, mut unique) = ([0; 3], Vec::new(), Vec::new());
+        for time in 0..random.usize(1..60) {
+            let number = random.usize(..3);
+            let (caller, id, step) = (&*format!("c{number}"), taken[number] / 5, taken[number] % 5);
+            taken[number] += 1;
+            let (process, peer) = if matches!(step, 0 | 4) { (caller, "s") } else { ("s", caller) };
+            let line =
+                |id| json!({"process": process, "kind": kinds[step], "id": id, "peer": peer, "time": time});
+            counted.push(line(id));
+            unique.push(line(id * 3 + number));
+        }
+        let [counted, unique] = [counted, unique].map(|lines| {
+            let trace = trace(&lines);
+            let calls = Calls::new(&trace, &Spans::new(&trace));
+            let mut steps = Vec::from_iter(calls.all.iter().map(|call| call.steps()));
+            let mut problems = problems(&trace);
+            steps.sort();
+            problems.sort();
+            (steps, problems)
+        });
+        assert_eq!(counted, unique, "seed {seed}");
     }
 }
 
