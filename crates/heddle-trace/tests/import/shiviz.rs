@@ -167,3 +167,30 @@ fn a_torn_or_growing_log_loses_only_what_it_must() {
     assert_eq!((torn.len(), torn.torn[0].line), (4, Some(9)));
     assert_eq!(read(&text, &growing()).unwrap().order().len(), 3);
 }
+
+#[test]
+fn a_broken_clock_is_an_error_unless_it_is_the_last_line() {
+    let plainly = Options::default();
+    for line in
+        [r#"b {"b":2,"a":1"#, r#"c {"c":1"#, r#"c {"c"#, "b {", r#"b "b":2}"#, r#"b {"b":2} x"#, "b {b:2}"]
+    {
+        refuses(read(format!("{CALL}{line}\ncrash\nd {{\"d\":1}}\nup\n"), &plainly), "line 7: malformed");
+        refuses(read(format!("{CALL}{line}\ncrash\n"), &plainly), "line 7: malformed");
+        refuses(
+            read(format!("up\nb {{\"b\":1}}\ncrash\n{line}\nup\nd {{\"d\":1}}\n"), &plainly),
+            "line 4: malformed",
+        );
+        for end in ["", "\n", "\n\n"] {
+            assert_eq!(plain(format!("{CALL}{line}{end}")).torn[0].line, Some(7), "{line}");
+        }
+    }
+    let options = with_pattern(r"\[(?<host>\w+)\] (?<clock>{.*}) (?<event>.*)");
+    let around = |line| read(format!("[a] {{\"a\":1}} up\n{line}\n[b] {{\"b\":1}} up\n"), &options);
+    for line in [r#"[a] {"a":2 down"#, r#"[c] {"c" : 1, down"#, r#"[a {"a":2} down"#] {
+        refuses(around(line), "line 2: malformed");
+    }
+    for line in ["[a] has no clock", r#"sent {"size":1}"#, r#"votes {"a":1}"#, r#"a "quotes""#, "fn main() {"]
+    {
+        warns(&around(line).unwrap(), "line 2 does not fit");
+    }
+}

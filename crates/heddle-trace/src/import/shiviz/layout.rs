@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use rustc_hash::FxHashSet;
 
 use crate::import::pattern;
 
@@ -28,6 +29,25 @@ pub fn is_recognised(head: &str) -> bool {
 fn is_clock_line(line: &str) -> bool {
     let names_itself = |(host, clock): (&str, &str)| clock.replace('\\', "").contains(&format!("\"{host}\""));
     CLOCK_LINE.is_match(line) && line.split_once(' ').is_some_and(names_itself)
+}
+
+/// Whether a line that fits no pattern was meant to hold an event's clock.
+pub fn resembles_clock_line(line: &str, is_host: impl Fn(&str) -> bool) -> bool {
+    static ENTRY: LazyLock<Regex> = LazyLock::new(|| built_in(r#""([^"]+)"\s*:\s*\d"#));
+    let Some(start) = line.find('{').or_else(|| line.find('"')) else { return false };
+    let (head, clock) = (line[..start].trim(), line[start..].trim_end().replace('\\', ""));
+    let quoted = format!("\"{head}");
+    if clock.starts_with('{') && (is_host(head) || !head.is_empty() && clock.ends_with(&quoted)) {
+        return true;
+    }
+    let words: FxHashSet<&str> =
+        head.split(|letter: char| !letter.is_alphanumeric() && !"_-.".contains(letter)).collect();
+    let is_broken = !clock.starts_with('{') || !clock.contains('}');
+    ENTRY.captures_iter(&clock).any(|entry| {
+        // Any one of these signs alone also fits a message that ends in JSON.
+        let signs = [is_host(&entry[1]), words.contains(&entry[1]), is_broken];
+        &entry[1] == head || signs.into_iter().filter(|sign| *sign).count() >= 2
+    })
 }
 
 pub fn event_pattern(text: &str) -> Result<Regex, String> {

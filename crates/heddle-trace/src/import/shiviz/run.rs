@@ -8,9 +8,10 @@ use serde::Deserializer;
 use serde::de::{MapAccess, Visitor};
 
 use super::clocks::{Clocks, Entry, Inconsistency, Missing, Stamp};
+use super::layout::resembles_clock_line;
 use crate::error::json_cause;
 use crate::import::json::{Object, Text, push_scalar};
-use crate::import::lines::LineCounter;
+use crate::import::lines::{LineCounter, whole_lines};
 use crate::import::time::TimeFormat;
 use crate::import::{Extras, Skipped};
 use crate::names::{Names, Texts};
@@ -34,6 +35,8 @@ pub struct Run {
     times: Texts,
     skipped: Skipped,
     torn: Vec<Place>,
+    /// The first line that resembles a clock's and gave no event. It is no error until some line fits.
+    broken: Option<Place>,
 }
 
 impl Run {
@@ -48,6 +51,7 @@ impl Run {
     pub(super) fn absorb(&mut self, empty: Self) {
         self.skipped.absorb(empty.skipped, 0);
         self.torn.extend(empty.torn);
+        self.broken = self.broken.take().or(empty.broken);
     }
 
     /// Gives whether the text had an event.
@@ -65,8 +69,8 @@ impl Run {
         let others = pattern.capture_names().enumerate().filter_map(|(number, name)| Some((number, name?)));
         let others =
             Vec::from_iter(others.filter(|(number, _)| ![host, clock, event].contains(&Some(*number))));
-        // Only a last line with no end can be torn.
-        let unended = if ends_file { text.rfind('\n').map_or(0, |end| end + 1) } else { text.len() };
+        // Only the file's last line can be torn.
+        let last_line = if ends_file { whole_lines(text.trim_end()).len() } else { text.len() };
         let (mut groups, mut data, mut done) = (pattern.capture_locations(), Object::default(), 0);
         let events_before = self.places.len();
         self.files.push(file.to_owned());
@@ -80,7 +84,7 @@ impl Run {
             done = found.end();
             match self.stamp(group(host).unwrap_or_default(), written) {
                 Ok(stamp) => self.clocks.stamps.push(stamp),
-                Err(BadClock::BreaksOff) if done > unended => {
+                Err(BadClock::BreaksOff) if line == lines.line_at(last_line) && ends_file => {
                     self.torn.push(Place::line(file, line));
                     return Ok(self.places.len() > events_before);
                 }
@@ -97,10 +101,13 @@ impl Run {
             self.data.push(data.json().unwrap_or_default());
             self.times.push(group(time).unwrap_or_default());
         }
-        let is_torn = done <= unended && !text[unended..].trim().is_empty();
-        self.skip(file, text, done..if is_torn { unended } else { text.len() }, lines);
+        let last = &text[last_line..];
+        let is_torn = done <= last_line
+            && !last.trim().is_empty()
+            && (!last.contains('\n') || self.resembles_clock_line(last));
+        self.skip(file, text, done..if is_torn { last_line } else { text.len() }, lines);
         if is_torn {
-            self.torn.push(Place::line(file, lines.line_of(&text[unended..])));
+            self.torn.push(Place::line(file, lines.line_of(last)));
         }
         Ok(self.places.len() > events_before)
     }
@@ -112,8 +119,15 @@ impl Run {
         for line in text[gap].split_inclusive('\n').skip(usize::from(!starts_line)) {
             if (line.ends_with('\n') || ends_text) && !line.trim().is_empty() {
                 self.skipped.add(file, lines.line_of(line));
+                if self.broken.is_none() && self.resembles_clock_line(line) {
+                    self.broken = Some(Place::line(file, lines.line_of(line)));
+                }
             }
         }
+    }
+
+    fn resembles_clock_line(&self, line: &str) -> bool {
+        resembles_clock_line(line, |name| self.hosts.find(name).is_some())
     }
 
     fn stamp(&mut self, host_name: &str, written: &str) -> Result<Stamp, BadClock> {
@@ -145,6 +159,9 @@ impl Run {
     }
 
     pub fn finish(mut self, events: &mut Events, is_growing: bool) -> Result<(), Error> {
+        if let Some(place) = self.broken {
+            return Err(place.malformed("malformed vector clock, or an event that does not fit the pattern"));
+        }
         let missing = match (is_growing, self.torn.is_empty()) {
             (true, _) => Missing::IsToCome,
             (false, false) => Missing::OneMayBeLost,
