@@ -4,6 +4,8 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use walkdir::WalkDir;
+
 use crate::import::{Importer, SETTINGS_FILE, list_runs};
 use crate::{Detail, Error, Events, Place};
 
@@ -47,7 +49,7 @@ pub struct Options {
     pub is_growing: bool,
 }
 
-/// `-` is standard input. A folder's files are the parts of one run. Several runs are an error.
+/// `-` is standard input. The files in and below a folder are the parts of one run. Several runs are an error.
 pub fn load(path: &Path, options: &Options) -> Result<Events, Error> {
     only_run(&name_of(path), load_runs(path, options)?)
 }
@@ -60,10 +62,31 @@ pub fn load_runs(path: &Path, options: &Options) -> Result<Vec<Events>, Error> {
     let mut importer = Importer::new(Some(path), options)?;
     let is_mapping =
         |file: &Path| options.mapping.as_ref().is_some_and(|mapping| mapping.file_name() == file.file_name());
-    for file in files(path)?.iter().filter(|file| *file == path || !is_mapping(file)) {
+    let files = files(path)?;
+    for file in files.iter().filter(|file| *file == path || !is_mapping(file)) {
         importer.read_file(file)?;
     }
-    importer.finish(&name_of(path))
+    let mut runs = importer.finish(&name_of(path))?;
+    if files.iter().any(|file| file.parent() != files[0].parent()) {
+        runs.iter_mut().for_each(warn_of_merged_runs);
+    }
+    Ok(runs)
+}
+
+/// A folder with a subfolder for each run is easily taken for one with a subfolder for each site.
+fn warn_of_merged_runs(events: &mut Events) {
+    let mut ends = vec![None; events.processes().len()];
+    for (event, row) in events.rows() {
+        ends[row.process.index()].get_or_insert([event; 2])[1] = event;
+    }
+    let warning = ends.into_iter().flatten().find_map(|ends| {
+        let [first, last] = ends.map(|event| events.place(event).file.to_string());
+        let name = events.process_name(events.row(ends[0]).process);
+        (Path::new(&first).parent() != Path::new(&last).parent()).then(|| {
+            format!("the process {name} is in both {first} and {last}; the subfolders are read as one run")
+        })
+    });
+    events.warnings.extend(warning);
 }
 
 /// As [`load`], from a stream.
@@ -97,18 +120,21 @@ fn name_of(path: &Path) -> String {
     if path == Path::new("-") { STANDARD_INPUT.to_owned() } else { path.display().to_string() }
 }
 
-/// The file itself, or those of a folder in the order of their names, without settings and hidden files.
-pub(crate) fn files(path: &Path) -> Result<Vec<PathBuf>, Error> {
+/// The file itself, or those in and below a folder in the order of their paths, without settings and
+/// anything hidden. A link to a file counts, and a link to a folder does not.
+fn files(path: &Path) -> Result<Vec<PathBuf>, Error> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut files: Vec<PathBuf> =
-        entries.map_err(|error| Place::file(path.display().to_string()).error(error))?;
-    files.retain(|file| {
-        let name = file.file_name().unwrap_or_default();
-        file.is_file() && !name.as_encoded_bytes().starts_with(b".") && name != SETTINGS_FILE
-    });
-    files.sort();
+    let entries = WalkDir::new(path).min_depth(1).sort_by_file_name().into_iter();
+    let mut files = Vec::new();
+    for entry in entries.filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
+        let entry = entry.map_err(|error| {
+            Place::file(name_of(error.path().unwrap_or(path))).error(io::Error::from(error))
+        })?;
+        if entry.path().is_file() && entry.file_name() != SETTINGS_FILE {
+            files.push(entry.into_path());
+        }
+    }
     Ok(files)
 }

@@ -96,9 +96,10 @@ impl Target {
 fn refuse_input(input: &Path, output: &Path) -> Result<(), Problem> {
     let input = if input == Path::new("-") { same_file::Handle::stdin() } else { handle(input) };
     let is_input = |path: &Path| matches!((&input, handle(path)), (Ok(input), Ok(other)) if *input == other);
+    let is_inside = |path: &Path| path.canonicalize().is_ok_and(|real| real.ancestors().any(is_input));
     let reason = if is_input(output) {
         "is the trace that is being read"
-    } else if is_input(folder(output)) || output.canonicalize().is_ok_and(|real| is_input(folder(&real))) {
+    } else if is_inside(folder(output)) || is_inside(output) {
         "is in the folder that is being read, where it would count as part of the run"
     } else {
         return Ok(());

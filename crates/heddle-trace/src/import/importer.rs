@@ -25,7 +25,8 @@ enum Reader {
 pub struct Importer<'a> {
     options: &'a Options,
     /// In a folder, a file that gives no event is passed over.
-    is_folder: bool,
+    /// The one that is being read, if any.
+    folder: Option<PathBuf>,
     mappings: Mappings,
     events: Events,
     spans: spans::Collector,
@@ -45,7 +46,7 @@ impl<'a> Importer<'a> {
         let folder = if is_folder { source } else { source.and_then(Path::parent) };
         Ok(Self {
             options,
-            is_folder,
+            folder: source.filter(|_| is_folder).map(Path::to_owned),
             mappings: Mappings::new(options.mapping.as_deref(), folder)?,
             events: Events::new(options.detail),
             spans: spans::Collector::default(),
@@ -83,7 +84,7 @@ impl<'a> Importer<'a> {
             return self
                 .pass_over(Place::file(name).malformed(detect::advice(&head, self.mappings.is_chosen)));
         };
-        if let (Reader::Log(mapping), Some(path), true) = (reader, path, self.is_folder) {
+        if let (Reader::Log(mapping), Some(path), true) = (reader, path, self.folder.is_some()) {
             self.waiting_logs.push((
                 self.mappings.all[mapping].first_time(&head).flatten(),
                 path.into(),
@@ -105,7 +106,9 @@ impl<'a> Importer<'a> {
 
     fn read_log(&mut self, name: &str, input: impl Read, mapping: usize) -> Result<(), Error> {
         let mapping = (mapping, &self.mappings.all[mapping]);
-        if self.logs.read(name, input, mapping, self.options.is_growing, &mut self.events)? {
+        let subfolder =
+            self.folder.as_ref().and_then(|folder| Path::new(name).strip_prefix(folder).ok()?.parent());
+        if self.logs.read(name, subfolder, input, mapping, self.options.is_growing, &mut self.events)? {
             return Ok(());
         }
         let message = "the mapping makes an event of no line; check its `pattern`, `process` and rules";
@@ -139,14 +142,14 @@ impl<'a> Importer<'a> {
         if guess.is_some() && !is_asked {
             return Ok(guess);
         }
-        let despite_files = path.is_none() || is_asked && !self.is_folder;
-        let only = (is_asked && !self.is_folder && self.mappings.all.len() == 1).then_some(0);
+        let despite_files = path.is_none() || is_asked && self.folder.is_none();
+        let only = (is_asked && self.folder.is_none() && self.mappings.all.len() == 1).then_some(0);
         let mapping = self.mappings.fitting(head, despite_files)?.map(Reader::Log);
         Ok(mapping.or(guess).or(only.map(Reader::Log)).or_else(|| damaged(head).filter(|_| !is_asked)))
     }
 
     fn pass_over(&mut self, reason: Error) -> Result<(), Error> {
-        if !self.is_folder && !self.options.is_growing {
+        if self.folder.is_none() && !self.options.is_growing {
             return Err(reason);
         }
         self.passed_over.push(reason);

@@ -11,7 +11,11 @@ use heddle_trace::{Error, EventId, Order, Relation, Trace};
 /// Saves the files in a folder, and reads the one of this name, or all for `.`.
 fn load(files: &[(&str, &str)], name: &str, options: &Options) -> Result<Trace, Error> {
     let folder = tempfile::tempdir().unwrap();
-    files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
+    for (name, text) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
     Trace::new(source::load(&folder.path().join(name), options)?)
 }
 

@@ -18,6 +18,38 @@ fn each_file_of_a_folder_has_its_own_format() {
 }
 
 #[test]
+fn subfolders_are_read_in_the_order_of_their_paths() {
+    let names = |files: &[(&str, &str)]| {
+        let trace = load(files, ".", &Options::default()).unwrap();
+        Vec::from_iter(trace.processes().map(|process| trace.process_name(process).to_owned()))
+    };
+    let [b, c, d] = ["b", "c", "d"].map(|name| OWN.replace("\"a\"", &format!("\"{name}\"")));
+    let files = [("z", &*c), ("n/deep/x", &b), ("m", OWN), (".old/x", &d), ("n/.x", &d), ("n/.old/x", &d)];
+    assert_eq!(names(&files), ["a", "b", "c"]);
+    assert!(load(&files, ".", &Options::default()).unwrap().warnings.is_empty());
+    let mapping = ("heddle.toml", "[[log]]\nprocess = '{$file}'\ntype = '{n}'\n");
+    let logs = ["app.log", "n1/app.log", "n2/app.log"].map(|name| (name, "{\"n\":1}\n"));
+    assert_eq!(names(&[&logs[..], &[mapping]].concat()), ["app", "n1/app", "n2/app"]);
+    warns(&load(&[("run1/x", OWN), ("run2/x", OWN)], ".", &Options::default()).unwrap(), "read as one run");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_to_a_file_counts_and_one_to_a_folder_does_not() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name| folder.path().join(name);
+    std::fs::create_dir_all(path(".run/site")).unwrap();
+    std::fs::write(path(".run/site/a"), OWN).unwrap();
+    for (link, target) in [(".run/b", ".run/site/a"), (".run/site/loop", ".run"), ("link", ".run")] {
+        std::os::unix::fs::symlink(path(target), path(link)).unwrap();
+    }
+    for root in [".run", "link"] {
+        assert_eq!(source::size(&path(root)).unwrap(), 2 * OWN.len() as u64);
+        assert_eq!(source::load(&path(root), &Options::default()).unwrap().len(), 2);
+    }
+}
+
+#[test]
 fn encodings_and_line_ends_change_nothing() {
     for text in [OWN, CLOCKS, SPANS] {
         let saved = format!("\u{feff}\n{text}\n").replace('\n', "\r\n");

@@ -15,7 +15,7 @@ pub type Field = usize;
 pub const ROOT: Field = 0;
 /// The line as text.
 pub const LINE: Field = 1;
-/// The file's name, without its folder and extension.
+/// The file's path below the folder that is being read, without its extension.
 pub const FILE: Field = 2;
 
 #[derive(Clone)]

@@ -19,6 +19,8 @@ const CHUNKS_PER_THREAD: usize = 8;
 
 pub struct LogFile<'a> {
     pub name: &'a str,
+    /// Where it is below the folder that is being read, if it is not in that folder itself.
+    pub subfolder: Option<&'a Path>,
     pub mapping: &'a Mapping,
     pub is_growing: bool,
     pub skipped: &'a mut Skipped,
@@ -86,9 +88,12 @@ impl LogFile<'_> {
     }
 
     /// The value of `$file`. A rotated file, such as `api.log.1`, has the same as `api.log`.
-    fn stem(&self) -> &str {
+    /// The subfolder keeps `n1/app.log` apart from `n2/app.log`.
+    fn stem(&self) -> String {
         let name = Path::new(self.name).file_name().and_then(|name| name.to_str()).unwrap_or(self.name);
-        name.split_once(".log").or(name.rsplit_once('.')).map_or(name, |(stem, _)| stem)
+        let stem = name.split_once(".log").or(name.rsplit_once('.')).map_or(name, |(stem, _)| stem);
+        let folders = self.subfolder.into_iter().flatten().map(|folder| format!("{}/", folder.display()));
+        String::from_iter(folders) + stem
     }
 
     fn map(&self, bytes: &[u8], detail: Detail) -> Mapped {
@@ -112,7 +117,7 @@ impl LogFile<'_> {
                 let may_be_torn = end.is_none() || is_cut && rest.trim_start().is_empty();
                 Stop { line: mapped.lines, column, message, may_be_torn }
             };
-            match self.mapping.read(line, stem, &mut mapped.seen) {
+            match self.mapping.read(line, &stem, &mut mapped.seen) {
                 Ok(Reading::Event(read)) => {
                     let added = buffers.add(&read, mapped.lines as u32, detail, &mut mapped.batch);
                     mapped.stop = added.err().map(|message| stop(None, message, false));

@@ -50,6 +50,7 @@ impl Collector {
     pub fn read(
         &mut self,
         name: &str,
+        subfolder: Option<&Path>,
         input: impl Read,
         (number, mapping): (usize, &Mapping),
         is_growing: bool,
@@ -57,7 +58,8 @@ impl Collector {
     ) -> Result<bool, Error> {
         let first = events.len();
         let seen = self.seen.entry(number).or_insert_with(|| vec![false; mapping.fields.len()]);
-        LogFile { name, mapping, is_growing, skipped: &mut self.skipped, seen }.read(input, events)?;
+        LogFile { name, subfolder, mapping, is_growing, skipped: &mut self.skipped, seen }
+            .read(input, events)?;
         self.revision.note(first, mapping, events);
         Ok(events.len() > first)
     }
