@@ -1,12 +1,13 @@
 //! How much of each rule some runs have put to the test.
 
+use heddle_logic::Formula;
 use heddle_logic::condition::{Condition, Operator, Step, Value};
 use heddle_trace::{EventId, Kind};
 use rayon::prelude::*;
 
 use crate::events::View;
 use crate::events::classes::{Classes, EVENTS_IN_A_TASK};
-use crate::rules::{Claim, Field, Pattern, Rule, Rules};
+use crate::rules::{Atom, Claim, Field, Pattern, Rule, Rules};
 
 /// Each method takes the number of a rule.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,7 +55,17 @@ impl Coverage {
                 mention.occurs = match subject {
                     Subject::Pattern(pattern) => classes.bits.iter().any(|bits| bits.contains(pattern)),
                     Subject::Name(name) => view.trace.symbol(&name.to_text()).is_some(),
-                    Subject::Field(field) => events.any(|event| view.field(event, field) != Value::Null),
+                    Subject::Field(field) => {
+                        let has_it = |event: EventId| view.field(event, field) != Value::Null;
+                        // That other events have the field says nothing for those that the rule is about.
+                        let is_meant = |event: EventId| {
+                            let mut names = |field| Some(view.name(view.symbol(event, field)?));
+                            forbidden(rules, rule)
+                                .is_none_or(|pattern| pattern.decide(&mut names) != Some(false))
+                        };
+                        events.clone().any(|event| has_it(event) && is_meant(event))
+                            || (!events.clone().any(is_meant) && events.any(has_it))
+                    }
                 };
             }
         }
@@ -110,10 +121,22 @@ enum Subject<'a> {
     Field(&'a Field),
 }
 
+/// The pattern, if all that the rule says is that no event matches it.
+fn forbidden<'a>(rules: &'a Rules, rule: &Rule) -> Option<&'a Pattern> {
+    let never = || Formula::Always(Formula::Not(Formula::Atom(0).into()).into());
+    match &rule.claim {
+        Claim::Never(pattern) => Some(&rules.patterns[*pattern]),
+        Claim::Temporal(temporal) if temporal.formula == never() => match temporal.atoms[0] {
+            Atom::Event(pattern) => Some(&rules.patterns[pattern]),
+            Atom::History(_) => None,
+        },
+        _ => None,
+    }
+}
+
 /// Each with its text, and whether it is expected.
 fn subjects<'a>(rules: &'a Rules, rule: &Rule) -> Vec<(String, Subject<'a>, bool)> {
-    let forbidden =
-        if let Claim::Never(pattern) = rule.claim { Some(&rules.patterns[pattern]) } else { None };
+    let forbidden = forbidden(rules, rule);
     let patterns = rule.mentions.iter().map(|(pattern, place)| {
         (
             place.written(),

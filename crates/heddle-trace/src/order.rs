@@ -73,9 +73,18 @@ impl<'a> Order<'a> {
         self.clocks.get(self.roots[event.index()], self.columns.of(process))
     }
 
-    /// Whether two events of one process are sure to have seen the same of all others.
-    pub(crate) fn knows_the_same(&self, one: EventId, other: EventId) -> bool {
-        self.roots[one.index()] == self.roots[other.index()]
+    /// In order, at least the processes of which one of `events` has seen more than both of `known`.
+    pub(crate) fn seen_beyond(&self, events: &[EventId], known: [Option<EventId>; 2]) -> Vec<ProcessId> {
+        let known = known.map(|event| event.map_or(0, |event| self.roots[event.index()]));
+        let mut processes: Vec<ProcessId> =
+            events.iter().map(|event| self.trace.row(*event).process).collect();
+        for event in events {
+            let mut add = |column: usize| processes.push(self.columns.processes[column]);
+            self.clocks.visit_beyond(self.roots[event.index()], known, &mut add);
+        }
+        processes.sort_unstable();
+        processes.dedup();
+        processes
     }
 
     /// Whether `earlier` is at or before `later`, which must be wanted.

@@ -244,6 +244,14 @@ impl Trace {
         &self.links.findings
     }
 
+    /// The receives whose sends are not in the trace, and so may have any event in their past.
+    pub fn orphans(&self) -> impl Iterator<Item = EventId> {
+        self.findings().iter().filter_map(|finding| match finding {
+            Finding::NeverSent { receive } => Some(*receive),
+            _ => None,
+        })
+    }
+
     /// How many sends and receives have no `id`, and so order nothing.
     pub fn unpaired(&self) -> usize {
         self.links.unpaired

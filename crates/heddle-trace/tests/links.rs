@@ -170,6 +170,15 @@ fn a_growing_trace_holds_back_what_lacks_a_cause() {
 }
 
 #[test]
+fn a_growing_trace_holds_back_sends_that_cannot_all_have_had_room() {
+    let trace = linked(
+        "a step -\na send 1 \"channel\":\"c\",\"capacity\":1\nb send 2 \"channel\":\"c\"",
+        Trace::growing,
+    );
+    assert_eq!(trace.unwrap().order().len(), 1);
+}
+
+#[test]
 fn lines_keep_their_numbers_across_chunks() {
     let mut lines: String =
         (0..30_000).map(|id| format!("p{} send {id}\nq receive {id}\n", id % 7)).collect();

@@ -1,16 +1,17 @@
 //! `heddle trace order`.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use heddle_trace::timing::Clocks;
 use heddle_trace::{Detail, EventId, Hop, Kind, Order, Reason, Relation, Stretch, Trace, chain};
+use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
 use super::input::Input;
 use super::{Report, show};
 use crate::status::{Problem, Status};
 use crate::view::words::count;
-use crate::view::{BAD, FAINT, GOOD, STRONG, plain, styled};
+use crate::view::{BAD, FAINT, GOOD, STRONG, UNSURE, plain, styled};
 
 /// About a second's work.
 const MOST_PAIRS: usize = 20_000_000;
@@ -90,12 +91,13 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<Status, Problem> {
             }
             Err(error) => return Err(Problem::new(error.to_string())),
         };
-        let ends: HashSet<EventId, rustc_hash::FxBuildHasher> =
+        let ends: FxHashSet<EventId> =
             sets.iter().flatten().flat_map(|each| [each.first, each.last]).collect();
         let (order, clocks) = (Order::among(trace, |event| ends.contains(&event)), Clocks::estimate(trace));
         let question = Question { trace, order, clocks, expected: arguments.expect };
         let tally = question.tally(&sets, arguments.limit.most(json))?;
         let status = match tally.unexpected {
+            0 if question.is_in_doubt(&ends) => Status::Inconclusive,
             0 => Status::Pass,
             // A later line may give a process more events, or an event more causes.
             _ if trace.is_growing() => Status::Inconclusive,
@@ -104,7 +106,7 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<Status, Problem> {
         let (text, json) = if json {
             (String::new(), question.object(&tally, status))
         } else {
-            (question.text(&tally), Value::Null)
+            (question.text(&tally, status) + &show::unpaired(trace), Value::Null)
         };
         Ok(Report { status, text, json })
     })
@@ -182,6 +184,15 @@ impl Question<'_> {
         }
     }
 
+    /// Whether an expected lack of order may be only a lack of links.
+    fn is_in_doubt(&self, events: &FxHashSet<EventId>) -> bool {
+        let mut gaps = FxHashSet::default();
+        let mut firsts = self.trace.orphans().filter(|orphan| gaps.insert(self.trace.row(*orphan).process));
+        self.expected == Some(Expected::Concurrent)
+            && (self.trace.unpaired() > 0
+                || firsts.any(|orphan| events.iter().any(|event| self.order.precedes(orphan, *event))))
+    }
+
     /// What enforces the order, or the part of it that there is.
     fn chain(&self, pair: &Pair) -> Option<Vec<Hop>> {
         let (one, other) = (pair.one, pair.other);
@@ -204,8 +215,12 @@ impl Question<'_> {
         }
     }
 
-    fn text(&self, tally: &Tally) -> String {
+    fn text(&self, tally: &Tally, status: Status) -> String {
         let verdict = self.expected.map_or(String::new(), |expected| match tally.unexpected {
+            0 if status == Status::Inconclusive => format!(
+                "\n{} some messages lack their links, and may order these\n",
+                styled(UNSURE, "Inconclusive:")
+            ),
             0 => format!("\n{} {}\n", styled(GOOD, "As expected:"), expected.name()),
             _ if tally.pairs == 1 => format!("\n{} expected {}\n", styled(BAD, "FAIL"), expected.name()),
             number => format!(

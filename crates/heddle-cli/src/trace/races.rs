@@ -1,11 +1,11 @@
 //! `heddle trace races`.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use heddle_trace::races::{Candidate, Choice, Races, Reordering};
 use heddle_trace::{Delivery, Detail, EventId, ProcessId, Symbol, Trace};
+use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use super::input::Input;
@@ -28,7 +28,7 @@ pub struct Arguments {
     /// Also list the waits that had one candidate
     #[arg(long, help_heading = None)]
     all: bool,
-    /// Exit with 1 if there is a race
+    /// Exit with 1 if there is a race, and with 3 if the trace cannot show one
     #[arg(long, help_heading = None)]
     deny: bool,
     /// Which messages keep their order, where the trace does not say: those whose sends are ordered, those of one sender, or none
@@ -65,7 +65,12 @@ struct Answer<'a> {
 pub fn run(arguments: &Arguments, json: bool) -> Result<Status, Problem> {
     arguments.input.report(Detail::Structure, json, |trace| {
         let answer = Answer::new(trace, arguments, arguments.limit.most(json))?;
-        let status = if arguments.deny && !answer.racing.is_empty() { Status::Fail } else { Status::Pass };
+        let is_blind = answer.waits == 0 || trace.unpaired() > 0 || trace.orphans().next().is_some();
+        let status = match arguments.deny {
+            true if !answer.racing.is_empty() => Status::Fail,
+            true if is_blind => Status::Inconclusive,
+            _ => Status::Pass,
+        };
         let (text, json) =
             if json { (String::new(), answer.object()) } else { (answer.text(status), Value::Null) };
         Ok(Report { status, text, json })
@@ -176,6 +181,13 @@ impl<'a> Answer<'a> {
                 );
             }
         }
+        if let Some(first) = self.trace.orphans().next() {
+            let (note, number) = (styled(UNSURE, "Note:"), show::number(self.trace.orphans().count()));
+            text += &format!(
+                "\n{note} {number} of the receives have no send, and are not judged. One is {}.\n",
+                show::address(self.trace, first)
+            );
+        }
         text + &show::unpaired(self.trace)
     }
 
@@ -240,8 +252,7 @@ impl<'a> Answer<'a> {
 
 /// The largest first.
 fn groups(trace: &Trace, racing: &[EventId]) -> Vec<Group> {
-    let mut groups: HashMap<(ProcessId, Option<Symbol>), Group, rustc_hash::FxBuildHasher> =
-        HashMap::default();
+    let mut groups: FxHashMap<(ProcessId, Option<Symbol>), Group> = FxHashMap::default();
     for &race in racing {
         let row = trace.row(race);
         groups.entry((row.process, row.at)).or_insert(Group { first: race, count: 0 }).count += 1;

@@ -139,3 +139,16 @@ fn a_query_finds_events_by_pattern_and_by_order() {
     folder.run("trace query bad.jsonl 'put get'").exits(2).complains("the pattern:1:5");
     folder.run("trace query bad.jsonl --past nobody:1").exits(2).complains("names no event");
 }
+
+#[test]
+fn a_slip_in_a_forbidden_pattern_is_no_pass() {
+    let folder = Folder::new("");
+    folder.write("t.jsonl", format!("{}{ANSWER}", ASK.replace("tx", "n")));
+    let check = |rule: &str| folder.run(&format!("trace check t.jsonl --rule '{rule}'"));
+    check("never ask(data.n > limit)").exits(2).complains("names no field");
+    check("never count(ask) > limit").exits(2).complains("names no field");
+    check("never ask(data.tx > 0)").exits(3).says("`data.tx` occurs nowhere");
+    check("never answer(data.tx > 1)").exits(0);
+    check("ltl always !(data.tx > 1)").exits(0);
+    check("ltl always !(data.txx > 1)").exits(3);
+}

@@ -154,3 +154,14 @@ fn the_copy_of_a_torn_trace_names_no_lost_event() {
     let copy = folder.run("trace convert t.jsonl --to heddle").exits(0).output;
     folder.answering("trace order - a:1 b:1 --expect before", &copy).exits(0);
 }
+
+#[test]
+fn missing_links_prove_no_independence() {
+    for id in ["", r#","id":"m""#] {
+        let folder = with(&format!(
+            "{{\"process\":\"a\",\"kind\":\"step\"}}\n{{\"process\":\"b\",\"kind\":\"receive\"{id}}}"
+        ));
+        folder.run("trace order t.jsonl a:1 b:1 --expect concurrent").exits(3).says("lack their links");
+        folder.run("trace races t.jsonl --deny").exits(3);
+    }
+}

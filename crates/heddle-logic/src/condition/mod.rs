@@ -129,7 +129,23 @@ impl<V> Condition<V> {
                     _ => Ok(Self::Binary(*operator, Box::new(operands))),
                 };
             }
-            Form::Binary(operator) => Self::Binary(*operator, Box::new(pair(operands(Wanted::Value)?))),
+            Form::Binary(operator) => {
+                let operands = pair(operands(Wanted::Value)?);
+                let is_word = |(written, operand): &(&Syntax, &Self)| {
+                    matches!((&written.form, operand), (Form::Path(..), Self::Constant(Value::Text(_))))
+                };
+                let is_ordering = matches!(operator, Operator::Less | Operator::LessOrEqual);
+                if let Some((word, _)) =
+                    syntax.operands.iter().zip(&operands).find(is_word).filter(|_| is_ordering)
+                {
+                    return Err(Error::new(
+                        word.span.clone(),
+                        "this names no field, so it has no size to compare",
+                    )
+                    .with_help("a field of the data is `data.NAME`, and text goes between quotes"));
+                }
+                Self::Binary(*operator, Box::new(operands))
+            }
             Form::OneOf => {
                 let mut operands = operands(Wanted::Value)?;
                 Self::OneOf(Box::new(operands.remove(0)), operands)

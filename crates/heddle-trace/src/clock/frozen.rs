@@ -56,10 +56,42 @@ impl Frozen {
         number
     }
 
+    /// Visits the columns in which `root` has more than both of `known`, at no cost for what it shares with them.
+    pub fn visit_beyond(&self, root: Root, known: [Root; 2], visit: &mut impl FnMut(usize)) {
+        self.visit_below(root, known, self.height, 0, visit);
+    }
+
+    fn visit_below(
+        &self,
+        node: Root,
+        known: [Root; 2],
+        height: u32,
+        first: usize,
+        visit: &mut impl FnMut(usize),
+    ) {
+        if node == 0 || known.contains(&node) {
+            return;
+        }
+        let Some(below) = height.checked_sub(1) else {
+            let is_more =
+                |lane: &usize| known.iter().all(|other| self.count(*other, *lane) < self.count(node, *lane));
+            return (0..LANES).filter(is_more).for_each(|lane| visit(first + lane));
+        };
+        for child in 0..FAN {
+            let of = |node: Root| self.branches[node as usize][child];
+            self.visit_below(of(node), known.map(of), below, first + child * LANES * FAN.pow(below), visit);
+        }
+    }
+
+    #[inline]
+    fn count(&self, leaf: Root, lane: usize) -> u32 {
+        let leaf = &self.leaves[leaf as usize];
+        self.bases[leaf.base as usize][lane] as u32 + u32::from(leaf.gains[lane])
+    }
+
     #[inline]
     pub fn get(&self, root: Root, column: usize) -> u32 {
         let step = |node: Root, height| self.branches[node as usize][tree::child_of(column, height)];
-        let leaf = &self.leaves[(1..=self.height).rev().fold(root, step) as usize];
-        self.bases[leaf.base as usize][column % LANES] as u32 + u32::from(leaf.gains[column % LANES])
+        self.count((1..=self.height).rev().fold(root, step), column % LANES)
     }
 }

@@ -22,7 +22,8 @@ pub struct Clock<'a> {
 /// Gives processes that start at about the same time neighbouring places in a clock.
 pub(crate) struct Columns {
     of_process: Vec<u32>,
-    processes: Vec<ProcessId>,
+    /// By column.
+    pub processes: Vec<ProcessId>,
     pub height: u32,
     /// If not, the columns are the caller's own, and a sweep only carries what it puts there.
     counts_events: bool,

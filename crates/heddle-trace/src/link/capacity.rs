@@ -24,18 +24,22 @@ impl Linker<'_> {
     /// Lines come in any order, so a number is known only from `sequence`, from the order of one
     /// process, or from that of the other end, since a queue gives out what it took in order.
     fn link_capacity(&mut self, messages: &[Message], capacity: usize) {
-        let pairs: Vec<(EventId, EventId)> =
-            messages.iter().filter_map(|message| message.send.zip(message.receive)).collect();
+        // More messages than fit show that receives are missing, and any of those sends may follow one.
+        let waiting =
+            || messages.iter().filter(|message| message.receive.is_none()).filter_map(|message| message.send);
+        if waiting().count() > capacity {
+            self.early.extend(waiting());
+        }
         let sends = self.chains(messages.iter().filter_map(|message| message.send));
         let receives = self.chains(messages.iter().filter_map(|message| message.receive));
         if let ([sends], [receives]) = (&sends[..], &receives[..]) {
             return self.link_numbered(receives.iter().copied().map(Some), sends, capacity);
         }
-        let mut others: Vec<Option<EventId>> = Vec::new();
+        let pairs = || messages.iter().filter_map(|message| message.send.zip(message.receive));
         let other_end: FxHashMap<EventId, EventId> =
-            pairs.iter().flat_map(|&(send, receive)| [(send, receive), (receive, send)]).collect();
+            pairs().flat_map(|(send, receive)| [(send, receive), (receive, send)]).collect();
         // A receiver that passes over messages does not take them in the order in which they came.
-        let is_queue = !pairs.iter().any(|(_, receive)| self.picks(*receive));
+        let is_queue = !pairs().any(|(_, receive)| self.picks(receive));
         if let [receives] = &receives[..] {
             let is_in_order = sends.iter().all(|chain| {
                 chain
@@ -71,9 +75,7 @@ impl Linker<'_> {
             }
         }
         for chain in sends.iter().filter(|_| receives.len() > 1) {
-            others.clear();
-            others.extend(chain.iter().map(|send| other_end.get(send).copied()));
-            self.link_numbered(others.iter().copied(), chain, capacity);
+            self.link_numbered(chain.iter().map(|send| other_end.get(send).copied()), chain, capacity);
         }
     }
 

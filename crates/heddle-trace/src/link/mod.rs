@@ -102,8 +102,16 @@ pub(crate) fn link(events: &mut Events, is_growing: bool) -> Result<Links, Error
     links.order = match sort::sort(events, &links, &links.causes, early) {
         // While another receiver's lines are on their way, a bounded channel's receives are numbered too low.
         Err(_) if is_growing => {
-            links.causes = links.causes.filtered(|cause| cause.reason != Reason::Capacity);
-            sort::sort(events, &links, &links.causes, early)?
+            let needs_room = |event: &EventId| {
+                links.causes.get(event.index()).iter().any(|cause| cause.reason == Reason::Capacity)
+            };
+            let held: Vec<EventId> = events
+                .rows()
+                .map(|(event, _)| event)
+                .filter(needs_room)
+                .chain(early.iter().copied())
+                .collect();
+            sort::sort(events, &links, &links.causes, &held)?
         }
         order => order?,
     };

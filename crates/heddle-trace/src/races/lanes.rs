@@ -3,7 +3,7 @@
 
 use super::orders::{Lane, Orders};
 use super::reach::Past;
-use super::waits::{Item, Opening, Receivers, Waits, approach};
+use super::waits::{Item, Opening, Receivers, Waits, approach, sources};
 use crate::index::Lists;
 use crate::{Delivery, EventId, Trace};
 
@@ -49,7 +49,13 @@ impl Lanes {
         class: usize,
         delivery: Delivery,
     ) -> impl Iterator<Item = &'a Item> {
-        self.messages[class].iter().flat_map(move |Lane { items: lane, .. }| {
+        // Of many senders, those that started next to the wait's own are the likeliest to compete with it.
+        let (trace, lanes) = (past.orders.trace, &self.messages[class]);
+        let own = sources(trace, past.wait).next().map(|send| trace.row(send).process);
+        let (earlier, later) = lanes.split_at(lanes.partition_point(|lane| Some(lane.sender) < own));
+        let outward = (0..earlier.len().max(later.len()))
+            .flat_map(move |step| later.get(step).into_iter().chain(earlier.iter().nth_back(step)));
+        outward.flat_map(move |Lane { items: lane, .. }| {
             let start = lane.partition_point(|item| item.receive.is_some_and(|receive| past.holds(receive)));
             // In a queue, nothing gets past a message that only the wait or its future takes.
             let mut is_open = true;
@@ -74,21 +80,29 @@ impl Lanes {
     }
 
     /// The receives that must have happened for nothing to be ahead of `send`. None if one never did.
+    /// Those of the messages ahead of `taken_before` may be left out.
     pub fn blockers(
         &self,
         orders: &Orders,
         class: usize,
         send: EventId,
+        taken_before: Option<EventId>,
         delivery: Delivery,
     ) -> Option<Vec<EventId>> {
         let trace = orders.trace;
         let (sender, approach) = (trace.row(send).process, approach(trace, send).collect::<Vec<_>>());
-        let binds = |lane: &&Lane| {
-            delivery == Delivery::Causal || (delivery == Delivery::Sender && lane.sender == sender)
+        let senders = match delivery {
+            Delivery::Causal => orders.sends.seen_beyond(&approach, [taken_before, None]),
+            Delivery::Sender => vec![sender],
+            Delivery::Any => Vec::new(),
         };
         let last_ahead =
             |lane: &Lane| lane.sent_before(trace, &orders.sends, &approach).last().map(|item| item.receive);
-        self.messages[class].iter().filter(binds).filter_map(last_ahead).collect()
+        senders
+            .into_iter()
+            .flat_map(|sender| Lane::of(&self.messages[class], sender))
+            .filter_map(last_ahead)
+            .collect()
     }
 }
 

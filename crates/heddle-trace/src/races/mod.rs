@@ -11,6 +11,7 @@ mod inbox;
 mod lanes;
 mod minima;
 mod orders;
+mod predecessors;
 mod reach;
 mod search;
 mod waits;
@@ -222,7 +223,9 @@ impl<'a> Races<'a> {
         }
         let Some((lanes, reach)) = &self.general else { return ControlFlow::Continue(()) };
         let (orders, past) = (reach.orders(), reach.past(wait.event));
-        let blockers = |send: EventId| lanes.blockers(orders, class, send, queue.delivery);
+        let blockers = |send: EventId| {
+            lanes.blockers(orders, class, send, waits.predecessors.of(wait.event, class), queue.delivery)
+        };
         if queue.receivers == Receivers::Several {
             for item in lanes.messages(&past, class, queue.delivery).filter(|item| is_other(item.send)) {
                 offer_if(Choice::From { send: item.send, offer: None }, &|| {

@@ -133,6 +133,13 @@ impl Lane {
         lanes.into_iter().map(|(sender, items)| Self { sender, items }).collect()
     }
 
+    /// Those of one sender, among lanes in the order of their senders.
+    pub fn of(lanes: &[Self], sender: ProcessId) -> impl Iterator<Item = &Self> {
+        lanes[lanes.partition_point(|lane| lane.sender < sender)..]
+            .iter()
+            .take_while(move |lane| lane.sender == sender)
+    }
+
     /// Those whose sends are at or before one of `events`.
     #[inline]
     pub fn sent_before(&self, trace: &Trace, order: &Order, events: &[EventId]) -> &[Item] {
@@ -156,8 +163,12 @@ fn queue_edges(trace: &Trace, waits: &mut Waits, order: &Order) -> Vec<(EventId,
     for (queue, classes) in waits.queues.iter_mut().zip(classes.iter()) {
         let start = edges.len();
         while queue.receivers == Receivers::Several && queue.delivery != Delivery::Any {
-            let mut lanes = classes.iter().map(|class| Lane::split(trace, waits.items.get(*class)));
-            if lanes.all(|lanes| class_edges(trace, order, &lanes, queue.delivery, &mut edges).is_some()) {
+            let is_kept = |class: &usize| {
+                let lanes = Lane::split(trace, waits.items.get(*class));
+                let taken_before = |receive| waits.predecessors.of(receive, *class);
+                class_edges(trace, order, &lanes, taken_before, queue.delivery, &mut edges).is_some()
+            };
+            if classes.iter().all(is_kept) {
                 break;
             }
             edges.truncate(start);
@@ -172,6 +183,7 @@ fn class_edges(
     trace: &Trace,
     order: &Order,
     lanes: &[Lane],
+    taken_before: impl Fn(EventId) -> Option<EventId>,
     delivery: Delivery,
     edges: &mut Vec<(EventId, Cause)>,
 ) -> Option<()> {
@@ -194,11 +206,13 @@ fn class_edges(
         for (index, item) in lane.items.iter().enumerate() {
             let Some(receive) = item.receive.filter(|_| item.shows_order) else { continue };
             wait_for(receive, &lane.items[..index])?;
-            let has_learned =
-                previous.replace(item.send).is_none_or(|previous| !order.knows_the_same(previous, item.send));
-            if delivery == Delivery::Causal && has_learned {
+            // Whatever was ahead of those two messages is taken by the time that they are.
+            let known = [previous.replace(item.send), taken_before(receive)];
+            if delivery == Delivery::Causal {
                 let approach: Vec<EventId> = approach(trace, item.send).collect();
-                for other in lanes.iter().filter(|other| other.sender != lane.sender) {
+                let senders =
+                    order.seen_beyond(&approach, known).into_iter().filter(|sender| *sender != lane.sender);
+                for other in senders.flat_map(|sender| Lane::of(lanes, sender)) {
                     wait_for(receive, other.sent_before(trace, order, &approach))?;
                 }
             }

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::filters::{Filter, Filters};
+use super::predecessors::Predecessors;
 use crate::index::Lists;
 use crate::{
     ChannelId, ChannelName, Delivery, EventId, Kind, Message, Offer, ProcessId, Reason, Symbol, Trace,
@@ -18,6 +19,7 @@ pub struct Waits {
     /// By queue, the sends that left no message: offers that were not taken, and those of a
     /// rendezvous with several receivers.
     pub offered: Vec<(usize, EventId, Option<usize>)>,
+    pub predecessors: Predecessors,
     openings: Vec<Vec<Opening>>,
 }
 
@@ -154,7 +156,13 @@ impl Waits {
         }
         all.dedup_by_key(|wait| wait.event);
         let Builder { queues, classes, openings, .. } = builder;
-        Self { all, queues, classes, items, offered, openings }
+        let mut predecessors = Predecessors::default();
+        for (number, class) in classes.iter().enumerate() {
+            if queues[class.queue as usize].receivers == Receivers::Several {
+                predecessors.add(trace, number, items.get(number));
+            }
+        }
+        Self { all, queues, classes, items, offered, predecessors, openings }
     }
 
     #[inline]

@@ -15,6 +15,7 @@ pub struct Tally<'a> {
     pub runs: usize,
     pub events: usize,
     pub most: usize,
+    skipped_lines: u64,
     is_complete: bool,
     arguments: &'a Arguments,
 }
@@ -49,6 +50,7 @@ impl<'a> Tally<'a> {
             coverage,
             runs: 0,
             events: 0,
+            skipped_lines: 0,
             most: arguments.limit.most(json),
             is_complete: true,
             arguments,
@@ -59,6 +61,7 @@ impl<'a> Tally<'a> {
     pub fn add(&mut self, run: Option<&str>, trace: &Trace, report: heddle_monitor::Report) {
         self.runs += 1;
         self.events += trace.order().len();
+        self.skipped_lines += trace.origin.get("skipped_lines").and_then(Value::as_u64).unwrap_or(0);
         self.is_complete &= report.is_complete;
         self.coverage.merge(&report.coverage);
         for (tally, report) in self.rules.iter_mut().zip(report.rules) {
@@ -111,6 +114,7 @@ impl<'a> Tally<'a> {
             "verdict": status.name(),
             "runs": self.runs,
             "events": self.events,
+            "skipped_lines": self.skipped_lines,
             "complete": self.is_complete,
             "covered": self.covered(),
             "rules": (0..self.rules.len()).map(|rule| self.json(rule)).collect::<Value>(),

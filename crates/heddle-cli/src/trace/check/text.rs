@@ -127,8 +127,11 @@ fn details(tally: &Tally, rule: usize) -> String {
     let absent =
         tally.coverage.mentions(rule).iter().filter(|mention| mention.is_expected && !mention.occurs);
     for mention in absent.take(tally.most) {
-        text +=
-            &format!("  {}: `{}` occurs nowhere\n", styled(UNSURE, "vacuous"), show::short(&mention.text));
+        text += &format!(
+            "  {}: `{}` occurs nowhere that the rule looks\n",
+            styled(UNSURE, "vacuous"),
+            show::short(&mention.text)
+        );
     }
     if tally.coverage.is_vacuous(rule) {
         text += "  Check the spelling. If it need not occur, declare it `rare`, or add --allow-vacuous.\n";
