@@ -197,7 +197,7 @@ pub struct Exchange {
     pub within: Range<u32>,
     /// The values that it sends, or those that a message must have.
     pub fields: Vec<Option<Expr>>,
-    /// A receive that looks past the oldest message.
+    /// A receive that looks past the oldest message, or a send that looks for its place among them.
     pub searches: bool,
 }
 

@@ -14,6 +14,7 @@ pub mod recording;
 mod step;
 mod traffic;
 mod trim;
+mod waits;
 pub(crate) mod walk;
 
 pub use follow::{Candidate, Course, Fit, follow};

@@ -70,7 +70,7 @@ impl<'a> Narrator<'a> {
             }
         }
         let conclusion = conclude(&mut walk)?;
-        traffic.conclude(&walk, &conclusion);
+        traffic.waits = walk.waits();
         Ok(Story { start, steps, conclusion, end: walk.snapshot(), traffic })
     }
 

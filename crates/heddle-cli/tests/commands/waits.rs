@@ -153,6 +153,107 @@ fn a_message_behind_the_first_is_no_candidate_unless_the_receive_searches() {
     }
 }
 
+/// `P` and `Q` wait for each other, unless `Q`'s further option or the rest of the model helps.
+fn after_twenty_steps(option: &str, rest: &str) -> Folder {
+    let folder = Folder::new(format!(
+        "chan a = [1] of {{ bit }}; chan b = [1] of {{ bit }}; byte x, y;
+        active proctype P() {{ a ? _; b ! 1 }}
+        active proctype Q() {{ if :: b ? _ {option} fi; a ! 1 }}
+        {rest}"
+    ));
+    folder.run("simulate m.pml --seed 1 --steps 20 --out .").exits(0);
+    folder
+}
+
+const SPINNER: &str = "active proctype R() { do :: x++ od }";
+
+#[test]
+fn a_run_that_could_go_on_shows_only_certain_deadlocks() {
+    let spin = "do :: x++ :: x == 200 -> break od";
+    let mut wrong = Vec::new();
+    for (option, rest, deadlocked) in [
+        ("", SPINNER.to_owned(), 2),
+        (":: y == 1", SPINNER.to_owned(), 2),
+        (":: x == 200", SPINNER.to_owned(), 0),
+        (":: timeout", SPINNER.to_owned(), 0),
+        (":: _nr_pr == 2", format!("active proctype R() {{ {spin} }}"), 0),
+        (":: R@there", format!("active proctype R() {{ {spin}; there: y++ }}"), 0),
+        ("", format!("proctype S() {{ b ! 1 }} init {{ {spin}; run S() }}"), 0),
+        ("", format!("proctype S(chan c) {{ c ! 1 }} init {{ {spin}; run S(b) }}"), 0),
+        ("", format!("{SPINNER} active proctype S() provided (y == 1) {{ b ! 1 }}"), 0),
+        ("", format!("{SPINNER} active proctype S() provided (y == 1) {{ b ? _ }}"), 3),
+        (":: y == 0", "active proctype R() priority 2 { do :: x++ od }".to_owned(), 0),
+        ("", "active proctype R() priority 2 { do :: x++ od }".to_owned(), 2),
+        (":: y == 1", format!("active proctype R() {{ atomic {{ y = 1; {spin} }} }}"), 0),
+        // `S` has no events.
+        (
+            "",
+            "active proctype S() { y++; b ! 1 } active proctype R() priority 2 { do :: x++ od }".to_owned(),
+            0,
+        ),
+    ] {
+        let run = after_twenty_steps(option, &rest).run("trace deadlocks m.simulate.jsonl --json");
+        let report = run.json();
+        let verdict = if deadlocked > 0 { "fail" } else { "pass" };
+        if report["deadlocked_count"] != deadlocked || report["verdict"] != verdict {
+            wrong.push(format!("{option}, {rest}: {report}"));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn the_waits_of_an_unfinished_run_change_no_replay() {
+    let folder = after_twenty_steps("", SPINNER);
+    folder.run("trace deadlocks m.simulate.jsonl").exits(1).says("P[0] → Q[1] → P[0]").says("1 running");
+    let replays = || ["", "--json"].map(|flag| folder.run(&format!("replay m.simulate.jsonl {flag}")).output);
+    let (with_waits, text) = (replays(), folder.read("m.simulate.jsonl").replace(",\"waits\":2", ""));
+    let steps: Vec<_> = text.lines().take(1 + 20).collect();
+    folder.write("m.simulate.jsonl", steps.join("\n") + "\n");
+    assert_eq!(replays(), with_waits);
+    folder.run("trace deadlocks m.simulate.jsonl").exits(3).says("records no waits");
+}
+
+#[test]
+fn an_assertion_and_a_cycle_end_with_their_waits() {
+    for (busy, property) in [("assert(x == 1); do :: x++ od", "safety"), ("do :: x = 1 - x od", "p")] {
+        let folder = Folder::new(format!(
+            "byte x, y; active proctype P() {{ y == 1; y++ }} active proctype R() {{ {busy} }} ltl p {{ <> (x == 2) }}"
+        ));
+        folder.run("check m.pml").exits(1);
+        let run = folder.run(&format!("trace deadlocks heddle-out/m.{property}.jsonl --json"));
+        assert_eq!(run.exits(1).json()["deadlocked"], json!(["P[0]"]), "{busy}");
+    }
+}
+
+#[test]
+fn a_run_in_which_nobody_is_stuck_has_no_deadlock() {
+    let matcher = "chan c = [1] of { byte }; active proctype P() { c ! 200; c ? eval(x) }";
+    for rest in ["", matcher] {
+        let folder = Folder::new(format!("byte x; {SPINNER} {rest}"));
+        folder.run("simulate m.pml --seed 1 --steps 20 --out .").exits(0);
+        folder.run("trace deadlocks m.simulate.jsonl").exits(0).says("No deadlock");
+    }
+}
+
+#[test]
+fn a_sorted_send_may_overtake() {
+    for (send, capacity, races) in [("!!", 2, 1), ("!", 2, 0), ("!!", 1, 0)] {
+        let folder = Folder::new(format!(
+            "chan c = [{capacity}] of {{ byte }};
+            active proctype S() {{ c {send} 5; c {send} 1 }}
+            active proctype R() {{ byte x; c ? x; assert(x == 5); c ? x }}"
+        ));
+        folder.run("simulate m.pml --seed 1 --out .").exits(0);
+        let unordered =
+            lines(&folder, "m.simulate.jsonl").into_iter().filter(|line| line["delivery"] == "any");
+        assert_eq!(unordered.count(), races);
+        let report = folder.run("trace races m.simulate.jsonl --json").json();
+        assert_eq!(report["race_count"], races, "{send} {capacity}");
+        folder.run("replay m.simulate.jsonl").exits(0);
+    }
+}
+
 /// The simulator's own last state is the reference.
 #[test]
 fn random_models_end_as_their_traces_say() {
@@ -162,11 +263,11 @@ fn random_models_end_as_their_traces_say() {
         let made = folder.run(&format!("simulate m.pml --seed {seed} --steps 200 --out . --json")).json();
         let report = folder.run("trace deadlocks m.simulate.jsonl --json").json();
         let is_deadlock = made["ending"]["kind"] == "deadlock";
-        assert_eq!(
-            (report["verdict"] == "fail", report["deadlocked_count"] != 0),
-            (is_deadlock, is_deadlock),
-            "seed {seed}"
-        );
+        let is_found = report["deadlocked_count"] != 0;
+        assert_eq!(report["verdict"], if is_found { "fail" } else { "pass" }, "seed {seed}");
+        if is_deadlock || made["ending"]["kind"] == "finished" {
+            assert_eq!(is_found, is_deadlock, "seed {seed}");
+        }
         assert_eq!(report["suspected_count"], 0, "seed {seed}");
         deadlocks += usize::from(is_deadlock);
 
@@ -183,6 +284,27 @@ fn random_models_end_as_their_traces_say() {
     assert!(deadlocks > 5, "{deadlocks}");
 }
 
+/// The same simulation, run for longer, is the reference.
+#[test]
+fn a_process_that_is_deadlocked_early_never_moves_again() {
+    let mut partial = 0;
+    for seed in 0..60 {
+        let folder = Folder::new(if seed % 2 == 0 { random_model(seed) } else { random_network(seed) }.text);
+        let early = 2 + seed % 7;
+        let made = folder.run(&format!("simulate m.pml --seed {seed} --steps {early} --out . --json")).json();
+        let report = folder.run("trace deadlocks m.simulate.jsonl --json").json();
+        let deadlocked = report["deadlocked"].as_array().unwrap();
+        partial += usize::from(made["ending"]["kind"] == "unfinished" && !deadlocked.is_empty());
+        folder.run(&format!("simulate m.pml --seed {seed} --steps 200 --out ."));
+        for line in lines(&folder, "m.simulate.jsonl") {
+            let moves =
+                line["step"].as_u64().unwrap() > early && line["kind"] != "wait" && line["kind"] != "channel";
+            assert!(!(moves && deadlocked.contains(&line["process"])), "seed {seed}: {line}");
+        }
+    }
+    assert!(partial > 0);
+}
+
 #[test]
 fn channels_are_shown_at_a_cut_and_between_two() {
     let folder = checked(PING);
@@ -196,6 +318,6 @@ fn channels_are_shown_at_a_cut_and_between_two() {
         .says("request both ready → empty 0 server[1]:1");
     channels("--from step=2 --to step=1").exits(2).complains("--to is before --from");
     channels("--at time=5").exits(2).complains("no event has a `time`");
-    channels("--at client[0]:9").exits(2).complains("has events 1 to 3");
+    channels("--at client[0]:9").exits(2).complains("has events 1 to 4");
     channels("--channel nothing").exits(2).complains("no channel or process `nothing`");
 }

@@ -142,7 +142,7 @@ impl Lowerer<'_> {
         let plain = !sorted && self.channels.questions == questions;
         let exchange = |route: &Route, channel| {
             let fields = truncated(&values, route).map(Some).collect();
-            Exchange { sends: true, channel, within: route.handles(), fields, searches: false }
+            Exchange { sends: true, channel, within: route.handles(), fields, searches: sorted }
         };
         Ok(self.operate(routes, values.len()..=values.len(), exchange, |this, route| {
             match (route.length(), fitted(&values, route)) {

@@ -51,10 +51,17 @@ pub(super) fn collect(trace: &Trace, is_complete: bool) -> Deadlocks<'_> {
     }
     collector.find_seen();
     let Collector { calls, mut found, .. } = collector;
+    // A model's run says how many are blocked at its end. With all those here, any other process can move.
+    let has_all_waits = trace.origin.get("waits").is_some_and(|count| *count == found.waiters.len());
+    found.records_waits |= has_all_waits;
+    let eventless = if has_all_waits && !is_complete { Fate::Running } else { Fate::Silent };
     for name in found.parties.iter().flatten() {
-        found.fates[name.index()].get_or_insert(Fate::Silent);
+        found.fates[name.index()].get_or_insert(eventless);
     }
-    readiness::find(trace, &calls, &mut found.waiters);
+    // The model knows better than the offers show, as of the order in a sorted channel.
+    if !has_all_waits {
+        readiness::find(trace, &calls, &mut found.waiters);
+    }
     // A doubt is that something may still happen.
     for need in found.waiters.iter_mut().flat_map(|waiter| &mut waiter.needs).filter(|_| is_complete) {
         if matches!(need.readiness, Readiness::Doubtful(_)) {

@@ -5,7 +5,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value as Json, json};
 
 use super::position;
-use crate::story::traffic::{ChannelOffer, Need, Operation, Wait};
+use crate::story::traffic::{ChannelOffer, Operation};
+use crate::story::waits::{Need, Wait};
 use crate::story::{Actor, Event, Step, Story, Value};
 
 pub(super) struct Annotator<'a> {
@@ -16,6 +17,8 @@ pub(super) struct Annotator<'a> {
     later_peers: [FxHashMap<String, String>; 2],
     /// The channels whose capacity some line has given.
     described: FxHashSet<String>,
+    /// Those of which a line has said that they keep no order.
+    unordered: FxHashSet<String>,
 }
 
 /// How many processes have had each `name[pid]` so far.
@@ -74,8 +77,15 @@ fn later_peers(story: &Story) -> [FxHashMap<String, String>; 2] {
 
 impl<'a> Annotator<'a> {
     pub fn new(story: &'a Story) -> Self {
-        let (operations, described) = (story.traffic.operations.iter(), FxHashSet::default());
-        Self { story, operations, lives: Lives::new(story), later_peers: later_peers(story), described }
+        let (operations, (described, unordered)) = (story.traffic.operations.iter(), Default::default());
+        Self {
+            story,
+            operations,
+            lives: Lives::new(story),
+            later_peers: later_peers(story),
+            described,
+            unordered,
+        }
     }
 
     /// Takes each of the story's events in turn, and appends it to `lines`, after any `channel` lines that it needs.
@@ -95,6 +105,11 @@ impl<'a> Annotator<'a> {
                 line.more.insert("capacity".into(), operation.capacity.into());
                 self.described.insert(channel.clone());
             }
+            if operation.may_overtake && self.unordered.insert(channel.clone()) {
+                let mut description = description(channel.clone(), operation.capacity, &line);
+                description.more.insert("delivery".into(), "any".into());
+                lines.push(description);
+            }
             line.channel = Some(channel);
             if !operation.offers.is_empty() {
                 let offers = operation.offers.iter().map(|offer| self.offer(offer, &line, lines)).collect();
@@ -104,9 +119,9 @@ impl<'a> Annotator<'a> {
         lines.push(line);
     }
 
-    /// Appends a `wait` for each process that stands still at the end.
+    /// Appends a `wait` for each process that is blocked at the end.
     pub fn conclude(mut self, lines: &mut Vec<trace::Event>) {
-        for Wait { process, site, valid_end, needs } in &self.story.traffic.waits {
+        for Wait { process, site, valid_end, needs } in self.story.traffic.waits.iter().flatten() {
             let mut line = trace::Event {
                 process: self.name(process),
                 kind: Kind::Wait.into(),
@@ -119,6 +134,7 @@ impl<'a> Annotator<'a> {
                 let mut offer = match need {
                     Need::Channel(offer) => self.offer(offer, &line, lines),
                     Need::Condition(text) => json!({"kind": "condition", "text": text}),
+                    Need::Timeout(text) => json!({"kind": Kind::Timer.name(), "text": text}),
                 };
                 if let Some(peers) = peers {
                     offer["peers"] = peers.iter().map(|peer| self.name(peer)).collect();
@@ -152,13 +168,17 @@ impl<'a> Annotator<'a> {
             json["first"] = true.into();
         }
         if self.described.insert(channel.clone()) {
-            let (process, kind) = (line.process.clone(), Kind::Channel.into());
-            let mut description =
-                trace::Event { process, kind, channel: Some(channel), ..trace::Event::default() };
-            description.more.insert("step".into(), line.more["step"].clone());
-            description.more.insert("capacity".into(), offer.capacity.into());
-            lines.push(description);
+            lines.push(description(channel, offer.capacity, line));
         }
         json
     }
+}
+
+/// The `channel` line that goes before `line`.
+fn description(channel: String, capacity: u32, line: &trace::Event) -> trace::Event {
+    let (process, kind) = (line.process.clone(), Kind::Channel.into());
+    let mut description = trace::Event { process, kind, channel: Some(channel), ..trace::Event::default() };
+    description.more.insert("step".into(), line.more["step"].clone());
+    description.more.insert("capacity".into(), capacity.into());
+    description
 }

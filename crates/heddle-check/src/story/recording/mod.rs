@@ -85,6 +85,9 @@ struct Header {
     /// The number of the first step that repeats.
     #[serde(skip_serializing_if = "Option::is_none")]
     cycle_start: Option<usize>,
+    /// How many processes are blocked at the end, so that one with no `wait` is known not to be.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    waits: Option<usize>,
 }
 
 /// What a trace file holds. In one that no model made, each event is a step.

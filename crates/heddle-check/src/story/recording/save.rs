@@ -12,7 +12,8 @@ use crate::story::{Action, Actor, Binding, Event, Message, Step, Story, Value};
 /// `output` should be buffered.
 pub fn save(story: &Story, origin: Origin, ending: Ending, output: impl Write) -> io::Result<()> {
     let cycle_start = story.conclusion.cycle_start().map(|start| start + 1);
-    let header = Header { origin, steps: Some(story.steps.len()), ending: Some(ending), cycle_start };
+    let waits = story.traffic.waits.as_ref().map(Vec::len);
+    let header = Header { origin, steps: Some(story.steps.len()), ending: Some(ending), cycle_start, waits };
     let mut writer = Writer::new(output, &header)?;
     let (mut annotator, mut lines) = (Annotator::new(story), Vec::new());
     for event in events(&story.steps) {
