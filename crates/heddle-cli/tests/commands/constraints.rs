@@ -152,3 +152,17 @@ fn a_slip_in_a_forbidden_pattern_is_no_pass() {
     check("ltl always !(data.tx > 1)").exits(0);
     check("ltl always !(data.txx > 1)").exits(3);
 }
+
+#[test]
+fn callers_may_count_their_ids_apart() {
+    let folder = Folder::new("");
+    let lines = r#"{"process":"a","kind":"call","id":1,"peer":"s","type":"read"}
+        {"process":"s","kind":"accept","id":1}
+        {"process":"s","kind":"return","id":1}
+        {"process":"b","kind":"call","id":1,"peer":"t","type":"write"}
+        {"process":"t","kind":"accept","id":1}
+        {"process":"t","kind":"exit"}"#;
+    folder.write("t.jsonl", lines);
+    folder.run("trace check t.jsonl --rule 'never accept(write)'").exits(1).says("t:1");
+    assert_eq!(folder.run("trace deadlocks t.jsonl --json").exits(1).json()["deadlocked"], json!(["b"]));
+}

@@ -23,18 +23,16 @@ pub fn find(query: &Query, trace: &Trace) -> Vec<EventId> {
 /// `call`, and the end of a span from its beginning.
 pub(crate) struct View<'a> {
     pub trace: &'a Trace,
-    /// By the number of its id.
+    /// By event, the `call` of which it is a step. Empty if there is none.
     calls: Vec<Option<EventId>>,
 }
 
 impl<'a> View<'a> {
     pub fn new(trace: &'a Trace) -> Self {
         let mut calls = Vec::new();
-        for call in trace.calls().map(|steps| steps[0]).filter(|&step| trace.row(step).kind() == Kind::Call) {
-            if let Some(id) = trace.id_number(call) {
-                calls.resize(trace.id_count(), None);
-                calls[id] = Some(call);
-            }
+        for call in heddle_trace::calls::folded(trace) {
+            calls.resize(trace.len(), None);
+            call.steps().into_iter().for_each(|step| calls[step.index()] = call.call);
         }
         Self { trace, calls }
     }
@@ -44,7 +42,7 @@ impl<'a> View<'a> {
         match self.trace.row(event).kind() {
             Kind::Receive => self.trace.send_of(event),
             Kind::End => self.span_start(event),
-            kind if kind.is_call_step() => *self.calls.get(self.trace.id_number(event)?)?,
+            kind if kind.is_call_step() => *self.calls.get(event.index())?,
             _ => None,
         }
     }

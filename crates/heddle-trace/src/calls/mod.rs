@@ -45,7 +45,7 @@ pub struct Call<'a> {
     /// All its steps. Empty for spans.
     steps: Cow<'a, [EventId]>,
     /// Its id is ambiguous, so it has only its caller's steps.
-    is_partial: bool,
+    pub is_partial: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -128,7 +128,7 @@ impl<'a> Calls<'a> {
 }
 
 /// The calls that steps make up, without a search for their problems.
-pub(crate) fn folded(trace: &Trace) -> impl Iterator<Item = Call<'_>> {
+pub fn folded(trace: &Trace) -> impl Iterator<Item = Call<'_>> {
     from_steps::fold(trace).0.into_iter()
 }
 

@@ -6,9 +6,11 @@ use crate::channels::matching::{Content, Parcel};
 use crate::{ChannelName, EventId, Kind, ProcessId, Symbol, Trace};
 
 #[derive(Default)]
-pub(super) struct OpenCalls<'a> {
-    /// The steps of each, by the number of its id.
-    steps: FxHashMap<usize, &'a [EventId]>,
+pub(super) struct OpenCalls {
+    /// The steps of each, by its caller and the number of its id. Callers may count their ids apart.
+    steps: FxHashMap<(ProcessId, usize), Vec<EventId>>,
+    /// A caller for each id, for a process that waits for a call that it did not make.
+    callers: FxHashMap<usize, ProcessId>,
     /// The id of each process's latest one that is not asynchronous.
     latest: FxHashMap<ProcessId, (EventId, usize)>,
     /// A trace may show no more of its calls than `call` and `accept`.
@@ -23,18 +25,19 @@ pub(super) enum Progress {
     Executing(Vec<Symbol>),
 }
 
-impl<'a> OpenCalls<'a> {
-    pub fn new(trace: &'a Trace) -> Self {
+impl OpenCalls {
+    pub fn new(trace: &Trace) -> Self {
         let mut calls = Self::default();
-        for steps in trace.calls() {
+        for steps in crate::calls::folded(trace).filter(|call| !call.is_partial).map(|call| call.steps()) {
             let (first, last) = (steps[0], trace.row(steps[steps.len() - 1]).kind());
             calls.shows_returns |= last >= Kind::Return;
             let Some(id) = trace.id_number(first).filter(|_| last != Kind::Result) else { continue };
-            calls.steps.insert(id, steps);
             for &call in steps.iter().filter(|step| is_blocking_call(trace, **step)) {
                 let latest = calls.latest.entry(trace.row(call).process).or_insert((call, id));
                 *latest = (*latest).max((call, id));
             }
+            calls.callers.insert(id, trace.row(first).process);
+            calls.steps.insert((trace.row(first).process, id), steps);
         }
         calls
     }
@@ -45,7 +48,9 @@ impl<'a> OpenCalls<'a> {
             Some(id) => trace.find_id(id)?,
             None => self.latest.get(&caller)?.1,
         };
-        Some(progress(trace, self.steps.get(&id)?))
+        let steps =
+            self.steps.get(&(caller, id)).or_else(|| self.steps.get(&(*self.callers.get(&id)?, id)))?;
+        Some(progress(trace, steps))
     }
 
     /// The calls that wait to be accepted. One for a group, or for nobody, has no known channel.

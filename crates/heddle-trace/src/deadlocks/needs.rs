@@ -24,7 +24,7 @@ const NOBODY: Party = Party(0);
 
 struct Collector<'a> {
     trace: &'a Trace,
-    calls: OpenCalls<'a>,
+    calls: OpenCalls,
     found: Deadlocks<'a>,
     declared: FxHashMap<End, Option<Party>>,
     seen: FxHashMap<End, Party>,
