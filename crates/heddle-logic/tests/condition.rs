@@ -27,7 +27,7 @@ fn lower(text: &str) -> Result<Condition<String>, Error> {
 
 #[test]
 fn operators_bind_and_compute_as_documented() {
-    let value = |name: &String| match name.as_str() {
+    let value = |name: &str| match name {
         "four" => Value::Integer(4),
         "digits" => Value::text("4"),
         "half" => Value::text("0.50"),

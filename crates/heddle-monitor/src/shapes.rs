@@ -45,7 +45,9 @@ impl<'a> Small<'a> {
         if let (Some(order), Some(&first)) = (order, members.first()) {
             // These loads do not depend on each other, so their cache misses overlap.
             let process = trace.row(first).process;
-            std::hint::black_box(members.iter().fold(0, |all, &event| all ^ order.seen(event, process)));
+            std::hint::black_box(
+                members.iter().fold(0, |all, &event| all ^ order.seen_of_others(event)(process)),
+            );
         }
         for (index, &event) in members.iter().enumerate() {
             let (row, class, bit) = (trace.row(event), run.classes.of(event) as u32, 1 << index);
@@ -53,10 +55,12 @@ impl<'a> Small<'a> {
             if let Some(previous) = add(&mut self.by_process, row.process, bit).checked_ilog2() {
                 past = self.pasts[previous as usize] | 1 << previous;
             }
+            // The events of its own process are in `past` already.
+            let seen_of_others = order.map(|order| order.seen_of_others(event));
             for &(process, events) in &self.by_process {
                 let unknown = events & !(past | bit);
-                if let Some(order) = order.filter(|_| unknown != 0) {
-                    let seen = order.seen(event, process);
+                if let Some(seen_of_others) = seen_of_others.as_ref().filter(|_| unknown != 0) {
+                    let seen = seen_of_others(process);
                     past |= ones(unknown)
                         .fold(0, |known, each| known | u64::from(self.positions[each] < seen) << each);
                 }

@@ -67,10 +67,14 @@ impl<'a> Order<'a> {
     #[inline]
     pub fn seen(&self, event: EventId, process: ProcessId) -> u32 {
         let row = self.trace.row(event);
-        if row.process == process {
-            return row.position + 1;
-        }
-        self.clocks.get(self.roots[event.index()], self.columns.of(process))
+        if row.process == process { row.position + 1 } else { self.seen_of_others(event)(process) }
+    }
+
+    /// As [`Self::seen`], for many questions about one event, none of them about its own process.
+    #[inline]
+    pub fn seen_of_others(&self, event: EventId) -> impl Fn(ProcessId) -> u32 {
+        let root = self.roots[event.index()];
+        move |process| self.clocks.get(root, self.columns.of(process))
     }
 
     /// In order, at least the processes of which one of `events` has seen more than both of `known`.

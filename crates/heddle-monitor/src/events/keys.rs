@@ -5,7 +5,7 @@ use std::io::Write;
 use std::sync::Mutex;
 
 use heddle_logic::condition::{Condition, Value};
-use heddle_trace::{EventId, Lists};
+use heddle_trace::{EventId, Kind, Lists};
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -15,6 +15,8 @@ use crate::rules::Field;
 
 const UNWANTED: u32 = u32::MAX;
 const LACKING: u32 = u32::MAX - 1;
+/// That of its send, which is earlier in the order.
+const AS_SENT: u32 = u32::MAX - 2;
 const SHARDS: usize = 64;
 
 /// What the rules of one key need of a class of events.
@@ -38,40 +40,59 @@ pub struct Groups {
 impl Groups {
     pub fn new(view: &View, classes: &Classes, key: &[Condition<Field>], needs: &[Need]) -> Self {
         let order = view.trace.order();
-        let need = |event: EventId| needs[classes.of(event)];
+        // A growing trace may hold back all its events, and then has no class.
+        let need = |event: EventId| needs.get(classes.of(event)).copied().unwrap_or(Need::Nothing);
         let members = order.iter().copied().filter(|&event| need(event) == Need::Events);
         let (mut samples, mut lacking) = (Vec::new(), vec![(0, None); needs.len()]);
         if key.is_empty() {
             return Self { members: Lists::new(1, members.map(|event| (0, event))), samples, lacking };
         }
         let coder = Coder::new(view, key);
-        let mut codes = vec![0; order.len()];
-        codes.par_chunks_mut(EVENTS_IN_A_TASK).zip(order.par_chunks(EVENTS_IN_A_TASK)).for_each(
-            |(codes, events)| {
-                let mut bytes = Vec::new();
-                for (code, &event) in codes.iter_mut().zip(events) {
-                    *code =
-                        if need(event) == Need::Nothing { UNWANTED } else { coder.code(event, &mut bytes) };
+        let reads_only_data =
+            key.iter().flat_map(Condition::variables).all(|field| matches!(field, Field::Data(_)));
+        let inherits = |event: EventId| {
+            let is_bare = reads_only_data
+                && view.trace.row(event).kind() == Kind::Receive
+                && view.trace.data(event).is_none();
+            let is_source = |send| need(send) == Need::Events && view.trace.row(send).kind() == Kind::Send;
+            is_bare && view.trace.send_of(event).is_some_and(is_source)
+        };
+        // By event.
+        let mut codes = vec![UNWANTED; view.trace.len()];
+        codes.par_chunks_mut(EVENTS_IN_A_TASK).enumerate().for_each(|(task, codes)| {
+            let mut bytes = Vec::new();
+            for (code, event) in codes.iter_mut().zip((task * EVENTS_IN_A_TASK..).map(EventId::new)) {
+                if need(event) != Need::Nothing {
+                    *code = if inherits(event) { AS_SENT } else { coder.code(event, &mut bytes) };
                 }
-            },
-        );
+            }
+        });
         // A group's number plus one, by code. Pages that no code touches cost nothing.
         let mut numbers = vec![0; coder.limit()];
-        for (code, &event) in codes.iter_mut().zip(order).filter(|(code, _)| **code != UNWANTED) {
-            if *code == LACKING {
+        for &event in order {
+            let as_sent = || codes[view.trace.send_of(event).expect("it inherits").index()];
+            // A send's code has become its group's number by now.
+            let group = match codes[event.index()] {
+                AS_SENT => as_sent(),
+                code @ (UNWANTED | LACKING) => code,
+                code => {
+                    let number = &mut numbers[code as usize];
+                    if *number == 0 {
+                        samples.push(event);
+                        *number = samples.len() as u32;
+                    }
+                    *number - 1
+                }
+            };
+            if group == LACKING {
                 let (count, first) = &mut lacking[classes.of(event)];
                 *count += 1;
                 first.get_or_insert(event);
-                continue;
             }
-            let number = &mut numbers[*code as usize];
-            if *number == 0 {
-                samples.push(event);
-                *number = samples.len() as u32;
-            }
-            *code = if need(event) == Need::Events { *number - 1 } else { UNWANTED };
+            codes[event.index()] = if need(event) == Need::Events { group } else { UNWANTED };
         }
-        let grouped = codes.iter().zip(order).filter(|(code, _)| **code < LACKING);
+        let grouped =
+            order.iter().map(|event| (&codes[event.index()], event)).filter(|(code, _)| **code < LACKING);
         let members = Lists::new(samples.len(), grouped.map(|(code, event)| (*code as usize, *event)));
         Self { members, samples, lacking }
     }

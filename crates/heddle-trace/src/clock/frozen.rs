@@ -91,6 +91,9 @@ impl Frozen {
 
     #[inline]
     pub fn get(&self, root: Root, column: usize) -> u32 {
+        if self.height == 0 {
+            return self.count(root, column % LANES);
+        }
         let step = |node: Root, height| self.branches[node as usize][tree::child_of(column, height)];
         self.count((1..=self.height).rev().fold(root, step), column % LANES)
     }
