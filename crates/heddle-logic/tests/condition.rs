@@ -76,7 +76,7 @@ fn faults_have_their_place() {
         assert!(error.span.start == start && error.message.contains(words), "{text}: {error:?}");
     }
     for unit in ["(", "!", "-", "a + ", "f("] {
-        assert!(lower(&(unit.repeat(100_000) + "a")).unwrap_err().message.contains("100 deep"), "{unit}");
+        assert!(lower(&(unit.repeat(100_000) + "a")).unwrap_err().message.contains("64 deep"), "{unit}");
     }
     assert!(lower(&("a || ".repeat(100_000) + "a")).is_ok());
 }

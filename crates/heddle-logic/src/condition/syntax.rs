@@ -4,7 +4,7 @@ use super::{Error, Operator, Span, Value};
 use crate::Formula;
 
 /// Bounds every recursion over a condition.
-pub const DEEPEST_NESTING: usize = 100;
+pub const DEEPEST_NESTING: usize = 64;
 
 #[derive(Clone, Debug)]
 pub struct Syntax {

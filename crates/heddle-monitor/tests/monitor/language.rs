@@ -45,7 +45,7 @@ fn sizes_are_limited() {
     let many_atoms = format!("ltl {}a", (0..70).map(|index| format!("a{index} || ")).collect::<String>());
     let cases = [
         (doubling, "200,000 parts"),
-        (deepening, "100 deep"),
+        (deepening, "64 deep"),
         ("never a\n".repeat(1_001), "1,000 rules"),
         ("with per a {".repeat(9), "8 deep"),
         (" ".repeat(2 << 20), "1 MB"),
