@@ -89,6 +89,11 @@ impl Names {
     /// Reads the slots of texts that are about to be added. The loads do not depend on each other.
     pub fn warm(&self, hashes: &[u32]) {
         std::hint::black_box(hashes.iter().fold(0, |all, hash| all ^ self.slots[self.home(*hash)]));
+        // One that is there already may be from another file, and long out of the cache.
+        let slots = hashes.iter().map(|hash| (*hash, self.slots[self.home(*hash)]));
+        let known = slots.filter(|(hash, slot)| *slot != 0 && (slot >> 32) as u32 == *hash);
+        let first_byte = |(_, slot): (u32, u64)| self.get(slot as u32 as usize - 1).bytes().next();
+        std::hint::black_box(known.filter_map(first_byte).fold(0, |all, byte| all ^ byte));
     }
 
     #[inline]

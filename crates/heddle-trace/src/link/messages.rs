@@ -6,6 +6,8 @@ use super::Linker;
 use super::sources::Sources;
 use crate::{ChannelName, Error, EventId, Finding, Kind, Reason, Symbol};
 
+const WARMED_SENDS: usize = 64;
+
 /// Who has taken each send.
 struct Taken {
     /// By the send's number.
@@ -79,7 +81,16 @@ impl Linker<'_> {
         self.edges.reserve(receives.len());
         self.messages.reserve(receives.len().max(all_sends.len()));
         let mut unclear = Vec::new();
-        for (receive, id) in receives {
+        for (index, &(receive, id)) in receives.iter().enumerate() {
+            // Where each process's lines stand together, sends are far apart. These loads overlap.
+            if index % WARMED_SENDS == 0 {
+                let next =
+                    receives[index..].iter().take(WARMED_SENDS).filter_map(|(_, id)| sends[*id as usize]);
+                let touch = |send: EventId| {
+                    (events.row(send).peer, events.row(send).time(), taken.first[send.index()])
+                };
+                next.for_each(|send| _ = std::hint::black_box(touch(send)));
+            }
             match sends[id as usize] {
                 Some(_) if !repeated.is_empty() && repeated.contains_key(&(id as usize)) => {
                     unclear.push((id, receive))
